@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.22)
+project(opsweep VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "Conformance tests and benchmarks for neural-network kernels")
+
+option(OPSWEEP_OPENCL "Build the OpenCL backend" ON)
+option(OPSWEEP_PROGRAM "Build the program and its plugins" ${PROJECT_IS_TOP_LEVEL})
+option(OPSWEEP_TESTS "Offer the `tests` target" OFF)
+option(OPSWEEP_WERROR "Treat compiler warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(scripts/cmake/helpers.cmake)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+# Without contraction, inputs and references have the same bits on every platform.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi> $<$<BOOL:${OPSWEEP_WERROR}>:-Werror>)
+# GCC 12 sees overlaps in std::string's operator+ that are not there.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+
+find_package(fmt REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+opsweep_operator_list()
+
+add_subdirectory(lib)
+if(OPSWEEP_PROGRAM)
+  add_subdirectory(datasets)
+  add_subdirectory(apps/opsweep)
+  add_subdirectory(apps/plugins)
+endif()
+if(OPSWEEP_TESTS)
+  enable_testing()
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

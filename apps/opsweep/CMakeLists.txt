@@ -1,0 +1,17 @@
+find_package(benchmark REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+
+# All but main, so that tests can link it.
+opsweep_glob(sources apps/opsweep/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(opsweep_app STATIC ${sources})
+target_include_directories(opsweep_app PUBLIC .)
+target_link_libraries(opsweep_app PUBLIC opsweep_datasets PRIVATE benchmark::benchmark CLI11::CLI11 pugixml::pugixml)
+# Flags are parsed once, and optimizing CLI11 would take longer than any kernel does to compile.
+set_source_files_properties(commands/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(opsweep_program main.cpp)
+set_target_properties(opsweep_program PROPERTIES OUTPUT_NAME opsweep)
+target_link_libraries(opsweep_program PRIVATE opsweep_app)

@@ -1,0 +1,15 @@
+// Each command gives the exit code, or throws UsageError.
+#pragma once
+
+#include "commands/command_line.h"
+
+namespace opsweep::commands {
+
+int run(const Invocation& invocation);
+int bench(const Invocation& invocation);
+int list(const Invocation& invocation);
+int eval(const Invocation& invocation);
+int export_vectors(const Invocation& invocation);
+int check(const Invocation& invocation);
+
+}  // namespace opsweep::commands

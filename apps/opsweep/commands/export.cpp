@@ -1,0 +1,36 @@
+#include "commands/commands.h"
+#include "commands/selection_flags.h"
+#include "io/files.h"
+#include "io/vector_folder.h"
+
+namespace opsweep::commands {
+
+int export_vectors(const Invocation& invocation) {
+  CommandLine line(invocation);
+  SelectionOptions options{.skip_rejected = true};
+  std::string folder;
+  std::uint64_t seed = 0;
+  line.text("--dir DIR", "The vector folder to write; it must be new or empty", folder);
+  line.integer("--seed N", "Inputs depend on it and on the case (default 0)", seed, 0, INT64_MAX);
+  add_selection_flags(line, options);
+  line.parse();
+  if (folder.empty()) throw UsageError("export needs --dir DIR");
+
+  Selection selection(options);
+  make_empty_folder(folder);
+  VectorIndex index;
+  while (const std::optional<Case> one = selection.next()) {
+    const std::string subfolder = fmt::format("{:04}", index.size() + 1);
+    try {
+      write_case_tensors(folder, subfolder, *one, load_inputs(*one, seed, 1), nullptr);
+    } catch (const std::bad_alloc&) {
+      throw UsageError("{} takes {} bytes, more than the host can give", one->name, one->bytes());
+    }
+    index.add(*one, one->name, subfolder);
+  }
+  index.write(folder);
+  fmt::print("wrote {} cases to {}\n", index.size(), folder);
+  return 0;
+}
+
+}  // namespace opsweep::commands

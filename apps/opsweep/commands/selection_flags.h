@@ -1,0 +1,17 @@
+#pragma once
+
+#include "commands/command_line.h"
+#include "sweep/selection.h"
+
+namespace opsweep {
+
+/// The positional operators and ids, the flags that pick cases, and the parameter flags.
+void add_selection_flags(CommandLine& line, SelectionOptions& options);
+
+/// --where, --filter and --shard alone.
+void add_filter_flags(CommandLine& line, SelectionOptions& options);
+
+/// A flag for each key of every operator. The help shows those of the operators on the command line.
+void add_parameter_flags(CommandLine& line, std::vector<std::pair<std::string, std::string>>& parameters);
+
+}  // namespace opsweep

@@ -1,0 +1,43 @@
+// Whole files. Every function throws UsageError, naming the file and the cause.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+namespace opsweep {
+
+std::string read_file(const std::string& path, std::size_t max_bytes = SIZE_MAX);
+
+/// Writes beside `path` and renames at the end, so that a failure leaves the previous file whole.
+/// "-" is the standard output. A device or a pipe is written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  /// With `durable`, the bytes are on the disk before the name is.
+  void commit(bool durable = true);
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::string path_;
+  std::string target_;
+  std::string draft_;
+  std::FILE* stream_ = nullptr;
+};
+
+void write_file(const std::string& path, std::string_view bytes);
+
+/// Finds out before a sweep that its output could not be written. It changes nothing.
+void check_writable(const std::string& path);
+
+/// Creates the folder. One that exists must be empty.
+void make_empty_folder(const std::string& path);
+
+}  // namespace opsweep

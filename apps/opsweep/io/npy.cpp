@@ -1,0 +1,152 @@
+#include "io/npy.h"
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "datasets/core/text.h"
+#include "datasets/core/usage_error.h"
+#include "datasets/core/values.h"
+#include "io/files.h"
+
+namespace opsweep {
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::size_t max_header = 65536;
+/// In the order of DataType.
+constexpr std::array<std::string_view, 7> type_codes{"f4", "f2", "i4", "u1", "i1", "u2", "i2"};
+
+/// The header is a Python dict. Gives its text from the value of `key` on.
+std::string_view value_after(std::string_view header, std::string_view key) {
+  const std::size_t at = header.find(key);
+  const std::size_t colon = at == std::string_view::npos ? at : header.find(':', at);
+  if (colon == std::string_view::npos) throw UsageError("the header has no {}", key);
+  return trim(header.substr(colon + 1));
+}
+
+void read_type(std::string_view value, NpyHeader& header) {
+  const bool quoted = value.starts_with('\'') || value.starts_with('"');
+  if (!quoted) throw UsageError("it holds records; save a plain array of numbers");
+  std::string_view code = value.substr(1, value.find(value[0], 1) - 1);
+  header.big_endian = code.starts_with('>');
+  if (!code.empty() && std::string_view("<>|=").find(code[0]) != std::string_view::npos) code.remove_prefix(1);
+  if (code == "f8") throw UsageError("it holds float64; save x.astype(np.float32) instead");
+  if (code == "i8")
+    throw UsageError("it holds int64; save x.astype(np.int32) instead, or np.int8 or np.uint8 for codes");
+  const auto* found = std::ranges::find(type_codes, code);
+  if (found == type_codes.end()) {
+    throw UsageError("it holds the type {}; save float32, float16, int32, uint8, int8, uint16 or int16",
+                     in_quotes(code));
+  }
+  header.info.dtype = static_cast<DataType>(found - type_codes.begin());
+}
+
+Shape read_shape(std::string_view value) {
+  const std::size_t close = value.find(')');
+  if (!value.starts_with('(') || close == std::string_view::npos) throw UsageError("the header's shape is not a tuple");
+  Shape shape;
+  for (std::string_view size : split(value.substr(1, close - 1), ",")) {
+    if (size.ends_with('L')) size.remove_suffix(1);  // From Python 2.
+    if (!size.empty()) shape.push_back(parse_integer(size));
+  }
+  if (shape.size() > max_rank) throw UsageError("it has rank {}; the limit is {}", shape.size(), max_rank);
+  if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 1; })) {
+    throw UsageError("it has shape {}; every dimension must be at least 1", to_string(shape));
+  }
+  return shape;
+}
+
+NpyHeader open_npy(const std::string& path, std::ifstream& stream) {
+  std::error_code error;
+  const std::uint64_t size = std::filesystem::file_size(path, error);
+  if (error) throw UsageError("cannot read {}: {}", path, error.message());
+  stream.open(path, std::ios::binary);
+  std::string start(std::min<std::uint64_t>(size, max_header), '\0');
+  if (!stream.read(start.data(), static_cast<std::streamsize>(start.size())))
+    throw UsageError("cannot read {}: {}", path, std::strerror(errno));
+  return at_place(path, [&] { return parse_npy_header(start, size); });
+}
+
+HostTensor to_row_major(const HostTensor& columns) {
+  const Shape& shape = columns.info().shape;
+  const std::size_t size = size_of(columns.info().dtype);
+  HostTensor rows(columns.info());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    std::size_t source = 0;
+    std::size_t rest = i;
+    for (auto length = shape.rbegin(); length != shape.rend(); ++length) {
+      source = source * static_cast<std::size_t>(*length) + rest % static_cast<std::size_t>(*length);
+      rest /= static_cast<std::size_t>(*length);
+    }
+    std::memcpy(&rows.bytes()[i * size], &columns.bytes()[source * size], size);
+  }
+  return rows;
+}
+
+}  // namespace
+
+NpyHeader parse_npy_header(std::string_view start, std::uint64_t file_size) {
+  if (start.starts_with("PK"))
+    throw UsageError("it is a zip archive, as np.savez and torch.save write; save one array with np.save");
+  if (!start.starts_with(magic) || start.size() < 12) throw UsageError("it is not a .npy file; save it with np.save");
+  const auto byte = [&](std::size_t i) { return static_cast<std::size_t>(static_cast<unsigned char>(start[i])); };
+  if (byte(6) < 1 || byte(6) > 3) throw UsageError("it has .npy version {}; versions 1 to 3 are read", byte(6));
+  const std::size_t text_offset = byte(6) == 1 ? 10 : 12;
+  const std::size_t length = byte(8) | byte(9) << 8U | (byte(6) == 1 ? 0 : byte(10) << 16U | byte(11) << 24U);
+  if (text_offset + length > start.size()) throw UsageError("its header is cut short, or is longer than 64 KiB");
+
+  const std::string_view text = start.substr(text_offset, length);
+  NpyHeader header{.fortran_order = value_after(text, "fortran_order").starts_with("True"),
+                   .data_offset = text_offset + length};
+  read_type(value_after(text, "descr"), header);
+  header.info.shape = read_shape(value_after(text, "shape"));
+  auto needed = static_cast<double>(size_of(header.info.dtype));
+  for (const std::int64_t size : header.info.shape) needed *= static_cast<double>(size);
+  if (needed > static_cast<double>(file_size - header.data_offset)) {
+    throw UsageError("it is cut short: shape {} needs {:.0f} bytes of data, and there are {}",
+                     to_string(header.info.shape), needed, file_size - header.data_offset);
+  }
+  return header;
+}
+
+TensorInfo read_npy_info(const std::string& path) {
+  std::ifstream stream;
+  return open_npy(path, stream).info;
+}
+
+HostTensor read_npy(const std::string& path) {
+  std::ifstream stream;
+  const NpyHeader header = open_npy(path, stream);
+  HostTensor tensor(header.info);
+  const std::span<std::byte> bytes = tensor.bytes();
+  stream.seekg(static_cast<std::streamoff>(header.data_offset));
+  if (!stream.read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()))) {
+    throw UsageError("cannot read {}: {}", path, std::strerror(errno));
+  }
+  const std::size_t size = size_of(header.info.dtype);
+  for (std::size_t i = 0; header.big_endian && i < bytes.size(); i += size)
+    std::ranges::reverse(bytes.subspan(i, size));
+  return header.fortran_order ? to_row_major(tensor) : std::move(tensor);
+}
+
+void write_npy(const std::string& path, const HostTensor& tensor) {
+  const TensorInfo& info = tensor.info();
+  std::string sizes;
+  for (const std::int64_t size : info.shape) sizes += fmt::format("{}, ", size);
+  std::string header =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}", size_of(info.dtype) == 1 ? '|' : '<',
+                  type_codes.at(static_cast<std::size_t>(info.dtype)), sizes);
+  // The data starts on a multiple of 64.
+  header.append(63 - (header.size() + 10) % 64, ' ').append("\n");
+
+  OutputFile file(path);
+  file.write(magic);
+  file.write(std::string{1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)});
+  file.write(header);
+  file.write({static_cast<const char*>(tensor.data()), tensor.bytes().size()});
+  file.commit(/*durable=*/false);
+}
+
+}  // namespace opsweep

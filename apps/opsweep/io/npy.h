@@ -1,0 +1,23 @@
+// NumPy's .npy files, versions 1 to 3. Every function throws UsageError, naming the file.
+// uint8, int8, uint16 and int16 are the quantized types' codes.
+#pragma once
+
+#include "datasets/core/host_tensor.h"
+
+namespace opsweep {
+
+struct NpyHeader {
+  TensorInfo info;
+  bool fortran_order = false;
+  bool big_endian = false;
+  std::size_t data_offset = 0;
+};
+
+/// `start` is the first bytes of a file of `file_size`. This one's errors name no file.
+NpyHeader parse_npy_header(std::string_view start, std::uint64_t file_size);
+
+TensorInfo read_npy_info(const std::string& path);
+HostTensor read_npy(const std::string& path);
+void write_npy(const std::string& path, const HostTensor& tensor);
+
+}  // namespace opsweep

@@ -1,0 +1,163 @@
+#include "io/vector_folder.h"
+
+#include <filesystem>
+#include <set>
+
+#include "datasets/core/json.h"
+#include "datasets/core/text.h"
+#include "io/files.h"
+#include "io/npy.h"
+
+namespace opsweep {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A folder may come from anywhere, so neither ".." nor a link may lead out of it.
+std::string path_inside(const fs::path& root, const Node& node) {
+  std::string relative = node.text();
+  std::ranges::replace(relative, '\\', '/');  // As Windows writes paths.
+  std::error_code error;
+  const fs::path path = fs::weakly_canonical(root / relative, error);
+  const fs::path from_root = path.lexically_relative(root);
+  if (error || fs::path(relative).is_absolute() || from_root.empty() || *from_root.begin() == "..") {
+    node.fail(fmt::format("the path {} leads outside the folder", in_quotes(relative)));
+  }
+  return path;
+}
+
+Params read_params(const Node& node, const OperatorKeys& op) {
+  Params params;
+  for (const auto& member : node.members()) {
+    const ParamSpec spec = node.placing([&] { return op.key(member.first); });
+    if (params.has(spec.name)) node.fail(fmt::format("the key {} is repeated", in_quotes(spec.name)));
+    params.set(spec.name, member.second.value(spec));
+  }
+  return params;
+}
+
+Case read_entry(const fs::path& root, const Node& node) {
+  node.allow_keys({"id", "op", "params", "inputs", "expected", "output", "note"});
+  const std::string& op_name = node.at("op").text();
+  const OperatorKeys& op = *node.placing([&] { return &operator_keys(op_name); });
+  const std::optional<Node> given = node.find("params");
+  const Params params = given ? read_params(*given, op) : Params{};
+  std::vector<std::pair<std::string, std::string>> inputs;
+  for (const auto& member : node.at("inputs").members())
+    inputs.emplace_back(member.first, path_inside(root, member.second));
+
+  Case entry = node.placing([&] { return case_from_files(op, params, inputs); });
+  if (const std::optional<Node> id = node.find("id")) entry.name = id->text();
+  if (const std::optional<Node> expected = node.find("expected")) path_inside(root, *expected);
+  const std::optional<Node> output = node.find("output");
+  if (output && entry.files) entry.files->output = path_inside(root, *output);
+  return entry;
+}
+
+HostTensor rounded_reference(const Case& valid, const std::vector<HostTensor>& inputs) {
+  HostTensor expected(validate(valid.operation, valid.inputs));
+  compute_reference(valid.operation, valid.inputs, data_of(inputs), [&](const ReferenceBlock& block) {
+    for (const Expected& element : block.elements)
+      store_element(block.read_as, expected.bytes().data(), element.index, element.value);
+  });
+  return expected;
+}
+
+}  // namespace
+
+std::vector<Case> read_vector_folder(const std::string& folder) {
+  const std::string index = fs::path(folder) / "cases.json";
+  const std::string text = read_file(index);
+  return at_place(index, [&] {
+    const Json json = parse_json(text);
+    const Node root(json);
+    root.check_schema("opsweep-vectors");
+    root.allow_keys({"schema", "$schema", "cases", "note"});
+    const fs::path root_path = fs::canonical(folder);
+    std::vector<Case> cases;
+    std::set<std::string> names;
+    for (const Node& node : root.at("cases").items()) {
+      Case& entry = cases.emplace_back(read_entry(root_path, node));
+      // Results are told apart by name, and two cases may differ in their data alone.
+      while (!names.insert(entry.name).second) entry.name += fmt::format("@{}", cases.size());
+    }
+    return cases;
+  });
+}
+
+Case case_from_files(const OperatorKeys& op, Params params,
+                     const std::vector<std::pair<std::string, std::string>>& inputs) {
+  const std::vector<InputSpec>& specs = operator_info(op.name).inputs;
+  std::map<std::string, std::string> paths;
+  for (const auto& [typed, path] : inputs) {
+    const std::string name = match_name(typed, names_of(specs), op.name, "input");
+    if (!paths.emplace(name, path).second) throw UsageError("the input {} is given twice", name);
+    const std::string& enabler = std::ranges::find(specs, name, &InputSpec::name)->enabled_by;
+    if (enabler.empty()) continue;
+    if (!params.get_or(enabler, true)) throw UsageError("the input {} is given, but {} is false", name, enabler);
+    params.set(enabler, true);
+  }
+
+  CaseFiles files;
+  std::vector<TensorInfo> infos;
+  for (const InputSpec& spec : specs) {
+    if (!spec.enabled_by.empty() && !params.get_or(spec.enabled_by, false)) {
+      params.set(spec.enabled_by, false);
+      continue;
+    }
+    if (!paths.contains(spec.name)) throw UsageError("{} needs the input {}", op.name, spec.name);
+    infos.push_back(read_npy_info(files.inputs.emplace_back(paths[spec.name])));
+  }
+  Case made = make_case_for_files(op, params, infos);
+  if (!made.rejection.empty()) throw UsageError("{}", made.rejection);
+  made.files = std::move(files);
+  return made;
+}
+
+std::vector<HostTensor> load_inputs(const Case& valid, std::uint64_t seed, int threads) {
+  if (!valid.files) return make_inputs(valid, seed, threads);
+  std::vector<HostTensor> inputs;
+  for (const std::string& path : valid.files->inputs) {
+    const TensorInfo& wanted = valid.inputs.at(inputs.size());
+    const TensorInfo& found = inputs.emplace_back(read_npy(path)).info();
+    if (found.dtype != wanted.dtype || found.shape != wanted.shape)
+      throw UsageError("{} changed during the sweep", path);
+  }
+  return inputs;
+}
+
+std::vector<const void*> data_of(const std::vector<HostTensor>& tensors) {
+  std::vector<const void*> data(tensors.size());
+  std::ranges::transform(tensors, data.begin(), &HostTensor::data);
+  return data;
+}
+
+void write_case_tensors(const std::string& folder, const std::string& subfolder, const Case& valid,
+                        const std::vector<HostTensor>& inputs, const HostTensor* output) {
+  const fs::path place = fs::path(folder) / subfolder;
+  std::error_code reported_by_the_first_write;
+  fs::create_directories(place, reported_by_the_first_write);
+  const std::vector<InputSpec> specs = inputs_of(valid.operation);
+  for (std::size_t i = 0; i < inputs.size(); ++i) write_npy(place / (specs[i].name + ".npy"), inputs[i]);
+  write_npy(place / "expected.npy", rounded_reference(valid, inputs));
+  if (output != nullptr) write_npy(place / "output.npy", *output);
+}
+
+void VectorIndex::add(const Case& valid, const std::string& name, const std::string& subfolder) {
+  Json inputs = Json::object();
+  for (const InputSpec& spec : inputs_of(valid.operation))
+    inputs[spec.name] = fmt::format("{}/{}.npy", subfolder, spec.name);
+  entries_.push_back(to_text({{"id", name},
+                              {"op", valid.operation.name},
+                              {"params", params_to_json(valid.params)},
+                              {"inputs", inputs},
+                              {"expected", subfolder + "/expected.npy"},
+                              {"output", subfolder + "/output.npy"}}));
+}
+
+void VectorIndex::write(const std::string& folder) const {
+  write_file(fs::path(folder) / "cases.json",
+             fmt::format("{{\"schema\": \"opsweep-vectors/1\", \"cases\": [\n{}\n]}}\n", join(entries_, ",\n")));
+}
+
+}  // namespace opsweep

@@ -1,0 +1,61 @@
+#include <opsweep/operation.h>
+
+#include <algorithm>
+
+#include "commands/commands.h"
+#include "datasets/core/text.h"
+
+namespace opsweep {
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  int (*run)(const Invocation&);
+};
+
+constexpr std::array all_commands{
+    Command{"run", "Judge cases on backends", commands::run},
+    Command{"bench", "Judge cases, then time those that passed", commands::bench},
+    Command{"list", "List operators, backends or cases", commands::list},
+    Command{"eval", "Run one operator on your own .npy tensors", commands::eval},
+    Command{"export", "Write cases and their inputs, to be computed anywhere", commands::export_vectors},
+    Command{"check", "Judge the outputs in a vector folder", commands::check},
+};
+
+void print_usage(std::FILE* stream) {
+  fmt::print(stream, "opsweep tells whether a neural-network kernel is right, and how fast it is.\n\n");
+  fmt::print(stream, "Usage: opsweep COMMAND [ARGUMENTS]\n\n");
+  for (const Command& command : all_commands) fmt::print(stream, "  {:<10}{}\n", command.name, command.summary);
+  fmt::print(stream, "\nEach command has a --help. Try: opsweep run softmax\n");
+}
+
+int dispatch(const std::vector<std::string>& words) {
+  if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    print_usage(words.empty() ? stderr : stdout);
+    return words.empty() ? 2 : 0;
+  }
+  if (words[0] == "--version") {
+    fmt::print("opsweep {}\n", version());
+    return 0;
+  }
+  const std::string name = match_name(words[0], names_of(all_commands), "opsweep", "command");
+  const Command& command = *std::ranges::find(all_commands, name, &Command::name);
+  return command.run({name, std::string(command.summary), {words.begin() + 1, words.end()}});
+}
+
+}  // namespace
+}  // namespace opsweep
+
+int main(int argc, char** argv) {
+  try {
+    const int status = opsweep::dispatch({argv + 1, argv + argc});
+    if (std::fflush(stdout) != 0) throw opsweep::UsageError("cannot write to the standard output");
+    return status;
+  } catch (const opsweep::HelpShown&) {
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "opsweep: %s\n", opsweep::printable(error.what()).c_str());
+    return 2;
+  }
+}

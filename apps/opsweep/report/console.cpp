@@ -1,0 +1,166 @@
+#include "report/console.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "datasets/core/text.h"
+#include "report/table.h"
+
+namespace opsweep {
+namespace {
+
+constexpr std::uint64_t failures_shown = 20;
+
+bool is_set(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0';
+}
+
+std::string where(const Result& result) {
+  return printable(result.variant.empty() ? result.backend : result.backend + " " + result.variant);
+}
+
+std::string timing_line(const Result& result, const Timing& timing) {
+  const std::string share = timing.share_of_copy ? fmt::format("{:.0f}% of copy", 100 * *timing.share_of_copy) : "";
+  return fmt::format("{:>9} {:>8.1f} GB/s {:>12}  {}  [{}{}]\n", format_duration(timing.median_ns), timing.gb_per_s,
+                     share, printable(result.id), where(result),
+                     result.tolerance.empty() ? "" : ", only " + result.tolerance);
+}
+
+std::string summary_table(const Report& report) {
+  struct Line {
+    Counts counts;
+    double worst_ratio = 0;
+    double time_ns = 0;
+  };
+  std::map<std::pair<std::string, std::string>, Line> lines;
+  for (const Result& result : report.results) {
+    Line& line = lines[{result.op, result.backend}];
+    line.counts.add(result.status);
+    if (result.error) line.worst_ratio = std::max(line.worst_ratio, result.error->worst_ratio);
+    if (result.timing) line.time_ns += result.timing->median_ns;
+  }
+
+  const Counts all = report.counts();
+  const bool timed = report.context.action == "bench";
+  const auto columns = [&](Row row, const auto& cell, const std::string& ratio, const std::string& time) {
+    for (std::size_t i = 0; i < all.by_status.size(); ++i) {
+      if (i <= static_cast<std::size_t>(Status::fail) || all.by_status.at(i) > 0) row.emplace_back(cell(i));
+    }
+    row.push_back(ratio);
+    if (timed) row.push_back(time);
+    return row;
+  };
+  std::vector<Row> rows{columns(
+      {"operator", "backend"}, [](std::size_t i) { return choice_names(Status{}).at(i); }, "worst error/bound",
+      "total time")};
+  for (const auto& entry : lines) {
+    const Line& line = entry.second;
+    rows.push_back(columns(
+        {entry.first.first, entry.first.second},
+        [&](std::size_t i) { return std::to_string(line.counts.by_status.at(i)); },
+        fmt::format("{:.3g}", line.worst_ratio), format_duration(line.time_ns)));
+  }
+  return format_table(rows, 2);
+}
+
+std::string backend_totals(const Report& report) {
+  std::string text;
+  for (const BackendInfo& backend : report.context.backends) {
+    double total_ns = 0;
+    std::size_t cases = 0;
+    for (const Result& result : report.results) {
+      if (result.backend != backend.name || !result.timing) continue;
+      total_ns += result.timing->median_ns;
+      ++cases;
+    }
+    if (cases > 1)
+      text +=
+          fmt::format("{}: {} in total over {} timings\n", printable(backend.name), format_duration(total_ns), cases);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string describe_failure(const Result& result) {
+  std::string text = fmt::format("  {}\n", printable(result.reason));
+  if (result.error) {
+    for (const Mismatch& mismatch : result.error->first_mismatches) {
+      std::vector<std::string> index;
+      for (const std::int64_t position : mismatch.index) index.push_back(std::to_string(position));
+      text += fmt::format("    [{}] got {:.9g}, expected {:.9g} +- {:.3g}\n", join(index, ", "), mismatch.got,
+                          mismatch.expected, mismatch.bound);
+    }
+  }
+  return text + fmt::format("  repro: {}\n", printable(result.repro));
+}
+
+Console::Console(std::FILE* stream)
+    : stream_(stream), terminal_(isatty(fileno(stream)) != 0), colour_(terminal_ && !is_set("NO_COLOR")) {}
+
+void Console::print(std::string_view text) {
+  fmt::print(stream_, "{}{}", bar_shown_ ? "\r\x1b[K" : "", text);
+  bar_shown_ = false;
+  std::fflush(stream_);
+}
+
+std::string Console::coloured(std::string_view text, bool good) const {
+  return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", good ? 32 : 31, text) : std::string(text);
+}
+
+void Console::start(const Context& context) {
+  for (const BackendInfo& backend : context.backends) {
+    const bool misleading = backend.emulated && context.action == "bench";
+    note(fmt::format("{}: {}{}{}", backend.name, backend.device, backend.driver.empty() ? "" : ", " + backend.driver,
+                     misleading ? " (emulated: its times say nothing about real hardware)" : ""));
+  }
+}
+
+void Console::note(std::string_view text) { print(printable(text) + "\n"); }
+
+void Console::show(const Result& result) {
+  counts_.add(result.status);
+  if (result.timing) print(timing_line(result, *result.timing));
+  if (!is_failure(result.status) || counts_.failures() > failures_shown) return;
+  std::string label(name_of(result.status));
+  std::ranges::transform(label, label.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  print(fmt::format("{} {} [{}]\n{}", coloured(label, false), printable(result.id), where(result),
+                    describe_failure(result)));
+}
+
+void Console::progress(double share) {
+  const Clock::time_point now = Clock::now();
+  if (now - last_progress_ < std::chrono::milliseconds(terminal_ ? 100 : 15000)) return;
+  last_progress_ = now;
+  const std::string state =
+      fmt::format("{:3.0f}%  {} results, {} failed", 100 * share, counts_.total(), counts_.failures());
+  if (!terminal_) {
+    print(state + "\n");
+    return;
+  }
+  constexpr double width = 30;
+  print(fmt::format("[{:<30}] {}", std::string(static_cast<std::size_t>(share * width), '#'), state));
+  bar_shown_ = true;
+}
+
+void Console::finish(const Report& report) {
+  const Counts counts = report.counts();
+  if (counts_.failures() > failures_shown)
+    print(fmt::format("... and {} more failures; --json keeps them all\n", counts_.failures() - failures_shown));
+  print("\n" + summary_table(report) + "\n" + backend_totals(report));
+
+  std::string line = fmt::format("{} passed, {} failed", counts[Status::pass], counts.failures());
+  for (const Status status : {Status::unsupported, Status::known}) {
+    if (counts[status] > 0) line += fmt::format(", {} {}", counts[status], name_of(status));
+  }
+  if (report.left_out > 0) line += fmt::format(", {} left out", report.left_out);
+  const double elapsed = std::chrono::duration<double, std::nano>(Clock::now() - started_).count();
+  print(fmt::format("{} in {}{}\n", coloured(line, counts.failures() == 0), format_duration(elapsed),
+                    report.complete ? "" : "; stopped before the end"));
+}
+
+}  // namespace opsweep

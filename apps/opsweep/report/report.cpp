@@ -1,0 +1,30 @@
+#include "report/report.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace opsweep {
+
+std::uint64_t Counts::total() const { return std::accumulate(by_status.begin(), by_status.end(), std::uint64_t{0}); }
+
+std::uint64_t Counts::failures() const {
+  return (*this)[Status::fail] + (*this)[Status::crash] + (*this)[Status::timeout];
+}
+
+Counts Report::counts() const {
+  Counts counts;
+  for (const Result& result : results) counts.add(result.status);
+  return counts;
+}
+
+void Report::sort() {
+  const auto position = [&](const Result& result) {
+    return std::ranges::find(context.backends, result.backend, &BackendInfo::name);
+  };
+  std::ranges::sort(results, [&](const Result& a, const Result& b) {
+    if (a.id != b.id) return a.id < b.id;
+    return a.backend != b.backend ? position(a) < position(b) : a.variant < b.variant;
+  });
+}
+
+}  // namespace opsweep

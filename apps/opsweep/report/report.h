@@ -1,0 +1,120 @@
+// What a sweep found, as plain values. schemas/report.schema.json describes each field.
+#pragma once
+
+#include <opsweep/backend.h>
+
+#include <map>
+
+namespace opsweep {
+
+enum class Status { pass, fail, crash, timeout, unsupported, known };
+
+constexpr std::array<std::string_view, 6> choice_names(Status /*tag*/) {
+  return {"pass", "fail", "crash", "timeout", "unsupported", "known"};
+}
+
+constexpr bool is_failure(Status status) {
+  return status == Status::fail || status == Status::crash || status == Status::timeout;
+}
+
+/// In the output's storage: floats, or codes.
+struct Mismatch {
+  Shape index;
+  double got = 0;
+  double expected = 0;
+  double bound = 0;
+};
+
+struct ErrorStats {
+  double worst_ratio = 0;
+  double max_abs = 0;
+  double mean_signed = 0;
+  std::uint64_t mismatches = 0;
+  std::vector<Mismatch> first_mismatches{};
+};
+
+struct Timing {
+  double median_ns = 0;
+  double q1_ns = 0;
+  double q3_ns = 0;
+  std::uint64_t samples = 0;
+  std::string clock{};
+  std::string cache{};
+  double prepare_ns = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t operations = 0;
+  double gb_per_s = 0;
+  std::optional<double> share_of_copy{};
+};
+
+/// One case on one variant of one backend.
+struct Result {
+  std::string id{};
+  std::string op{};
+  std::string backend{};
+  std::string variant{};
+  Status status = Status::pass;
+  std::string params{};  ///< JSON text, so that a report of operators that this build lacks stays whole.
+  std::optional<ErrorStats> error{};
+  std::optional<Timing> timing{};
+  std::string tolerance{};  ///< Set where a peer passed only under a looser one than the report's.
+  std::string reason{};
+  std::string repro{};
+  double duration_ns = 0;
+};
+
+struct HostInfo {
+  std::string name{};
+  std::string system{};
+  std::string arch{};
+  std::string cpu{};
+  std::uint64_t cores = 0;  ///< That the sweep could use.
+  std::string governor{};
+};
+
+/// Counts from 1.
+struct Shard {
+  std::uint64_t index = 1;
+  std::uint64_t count = 1;
+};
+
+struct Context {
+  std::string version{};
+  std::string action{};  ///< run, bench, check or eval
+  std::string command{};
+  std::uint64_t seed = 0;
+  std::string tolerance{};
+  std::string date{};
+  HostInfo host{};
+  std::map<std::string, std::string> labels{};
+  std::vector<BackendInfo> backends{};
+  std::string selection{};  ///< Its flags, with a digest of any file that they name.
+  Shard shard{};
+  std::string variant{};
+  std::uint64_t threads = 1;
+  std::uint64_t repeat = 1;
+  std::string tuning{};
+  std::string cl_source{};
+};
+
+struct Counts {
+  std::array<std::uint64_t, choice_names(Status{}).size()> by_status{};
+
+  void add(Status status) { ++by_status.at(static_cast<std::size_t>(status)); }
+  std::uint64_t operator[](Status status) const { return by_status.at(static_cast<std::size_t>(status)); }
+  [[nodiscard]] std::uint64_t total() const;
+  [[nodiscard]] std::uint64_t failures() const;
+};
+
+struct Report {
+  bool complete = false;
+  Context context{};
+  std::uint64_t left_out = 0;
+  std::vector<Result> results{};
+
+  [[nodiscard]] Counts counts() const;
+  /// By id, then by backend as `context` lists them, so that neither workers nor shards change the order.
+  void sort();
+};
+
+}  // namespace opsweep

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "datasets/core/case.h"
+#include "datasets/core/values.h"
+
+namespace opsweep {
+
+/// KEY=V1,V2: holds for a case that has one of the values, by default or not.
+class Condition {
+ public:
+  /// Throws UsageError unless one of `operators` has the key, and each value suits one that has.
+  Condition(std::string_view key, std::string_view values, const std::vector<const OperatorKeys*>& operators);
+
+  [[nodiscard]] bool holds(const Case& candidate) const;
+
+ private:
+  /// By operator, since two may give one key different kinds or choices.
+  std::vector<std::pair<std::string, ValueList>> lists_;
+};
+
+}  // namespace opsweep

@@ -1,0 +1,76 @@
+#include "sweep/sweep.h"
+
+#include <poll.h>
+
+#include <csignal>
+#include <deque>
+#include <set>
+
+#include "sweep/repro.h"
+#include "sweep/worker.h"
+
+namespace opsweep {
+namespace {
+
+volatile std::sig_atomic_t caught_signal = 0;
+
+void catch_interruptions() {
+  struct sigaction action{};
+  action.sa_handler = [](int signal) { caught_signal = signal; };
+  // A second signal ends the program at once.
+  action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+}  // namespace
+
+int interruption() { return caught_signal; }
+
+bool run_sweep(const CaseSource& source, const Settings& settings, const SweepHooks& hooks) {
+  if (caught_signal == 0) catch_interruptions();
+  std::set<std::string> logged;
+  std::deque<Worker> workers;
+  for (int i = 0; i < settings.jobs; ++i) {
+    workers.emplace_back(settings, [&](const std::string& subject, const std::string& log) {
+      if (logged.insert(subject).second) hooks.log(log);
+    });
+  }
+
+  std::optional<Case> upcoming = source();
+  while (caught_signal == 0) {
+    std::vector<pollfd> sockets;
+    std::vector<Worker*> busy;
+    for (Worker& worker : workers) {
+      if (!worker.busy() && upcoming) {
+        worker.start(std::move(*upcoming));
+        upcoming = source();  // While the worker is at work.
+      }
+      if (!worker.busy()) continue;
+      sockets.push_back({worker.descriptor(), POLLIN, 0});
+      busy.push_back(&worker);
+    }
+    if (busy.empty()) return true;
+
+    constexpr int check_milliseconds = 100;  // For time limits and signals.
+    if (poll(sockets.data(), sockets.size(), check_milliseconds) < 0) continue;
+    for (std::size_t i = 0; i < busy.size(); ++i) {
+      std::optional<Worker::Finished> finished = busy[i]->advance(sockets[i].revents != 0);
+      if (!finished) continue;
+      describe_results(finished->one, settings, finished->results);
+      if (!hooks.finished(finished->one, finished->results)) return false;
+    }
+  }
+  return false;
+}
+
+std::vector<Result> run_cases(std::vector<Case> cases, const Settings& settings) {
+  std::vector<Result> all;
+  run_sweep(source_of(std::move(cases)), settings, {[&](const Case& /*one*/, std::vector<Result>& results) {
+              all.insert(all.end(), results.begin(), results.end());
+              return true;
+            }});
+  return all;
+}
+
+}  // namespace opsweep

@@ -1,0 +1,25 @@
+// Runs cases in worker processes.
+#pragma once
+
+#include "sweep/case_source.h"
+#include "sweep/settings.h"
+
+namespace opsweep {
+
+struct SweepHooks {
+  /// Gets all of a case's results at once, in the order that cases finish. False ends the sweep.
+  std::function<bool(const Case&, std::vector<Result>&)> finished;
+  /// Gets each driver's log once.
+  std::function<void(const std::string&)> log = [](const std::string& /*log*/) {};
+};
+
+/// False if the hook, SIGINT or SIGTERM ended it early.
+bool run_sweep(const CaseSource& source, const Settings& settings, const SweepHooks& hooks);
+
+/// The results of a few cases, in no set order.
+std::vector<Result> run_cases(std::vector<Case> cases, const Settings& settings);
+
+/// The signal that interrupted a sweep, or 0.
+int interruption();
+
+}  // namespace opsweep

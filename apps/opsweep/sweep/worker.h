@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+
+#include "sweep/child_process.h"
+#include "sweep/pipeline.h"
+
+namespace opsweep {
+
+/// The parent's handle on a process that runs the pipeline. One that dies or hangs is replaced, and the case goes on
+/// with the backends that are left.
+class Worker {
+ public:
+  using Clock = std::chrono::steady_clock;
+  using Log = std::function<void(const std::string& subject, const std::string& log)>;
+
+  struct Finished {
+    Case one;
+    std::vector<Result> results;
+  };
+
+  Worker(const Settings& settings, Log log) : settings_(settings), log_(std::move(log)) {}
+
+  [[nodiscard]] bool busy() const { return case_.has_value(); }
+  [[nodiscard]] int descriptor() const { return process_->channel().descriptor(); }
+
+  void start(Case one);
+
+  /// Takes in what has happened. Throws UsageError if the worker could not read or write a file.
+  std::optional<Finished> advance(bool readable);
+
+ private:
+  void dispatch();
+  /// True once the case is finished.
+  bool handle(const std::string& line);
+  bool lose_process(Status status, const std::string& reason);
+  [[nodiscard]] double time_limit() const;
+
+  const Settings& settings_;
+  Log log_;
+  std::unique_ptr<ChildProcess> process_;
+  std::optional<Case> case_;
+  std::vector<Result> results_;
+  std::vector<Activity> skipped_;
+  Activity activity_;
+  Clock::time_point activity_started_;
+  std::string last_words_;
+};
+
+}  // namespace opsweep

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+namespace opsweep {
+
+/// Calls `sample`, which gives nanoseconds, as often as fits in `seconds` of wall time, and at least once.
+std::vector<double> collect_samples(const std::function<double()>& sample, double seconds);
+
+}  // namespace opsweep

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <tuple>
+
+#include "report/report.h"
+
+namespace opsweep {
+
+enum class Cache { cold, warm };
+
+constexpr std::array<std::string_view, 2> choice_names(Cache /*tag*/) { return {"cold", "warm"}; }
+
+struct TimingOptions {
+  Cache cache = Cache::cold;
+  double max_seconds = 0.5;  ///< Of wall time, for one case on one backend.
+};
+
+/// Times operators, and the copies that they are measured against.
+class Stopwatch {
+ public:
+  explicit Stopwatch(TimingOptions options) : options_(options) {}
+
+  [[nodiscard]] Timing time(const Backend& backend, const PreparedOperator& prepared, std::span<const Tensor> inputs,
+                            const Tensor& output, const Workload& work) const;
+
+  /// Nanoseconds for the best copy that moves as many bytes; empty if there is no room for one.
+  std::optional<double> copy_time(const Backend& backend, std::uint64_t bytes);
+
+ private:
+  [[nodiscard]] std::vector<double> samples(const Backend& backend, const PreparedOperator& prepared,
+                                            std::span<const Tensor> inputs, const Tensor& output, double seconds) const;
+  [[nodiscard]] double measure_copy(const Backend& backend, std::uint64_t bytes) const;
+
+  TimingOptions options_;
+  /// By device, so that backends on the same hardware are set against the same copy.
+  std::map<std::tuple<Memory, std::string, std::uint64_t>, double> copy_times_;
+};
+
+}  // namespace opsweep

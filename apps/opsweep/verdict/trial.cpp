@@ -1,0 +1,136 @@
+#include "verdict/trial.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "datasets/core/text.h"
+#include "verdict/tally.h"
+
+namespace opsweep {
+namespace {
+
+// An element that keeps both, in two runs, was never written. The first is NaN as a float.
+constexpr std::byte first_prefill{0xFF};
+constexpr std::byte second_prefill{0x5A};
+
+std::vector<GuardedTensor> place(const Backend& backend, const Case& valid, bool in_place, bool for_timing) {
+  const Placement placement{static_cast<std::size_t>(valid.params.get<std::int64_t>("misalign")), for_timing};
+  std::vector<GuardedTensor> guarded;
+  for (const InputSpec& spec : inputs_of(valid.operation)) {
+    guarded.emplace_back(backend, valid.inputs.at(guarded.size()), placement,
+                         spec.name == "input" ? "the input" : spec.name);
+  }
+  if (!in_place) guarded.emplace_back(backend, validate(valid.operation, valid.inputs), placement, "the output");
+  return guarded;
+}
+
+bool all_bytes_are(const std::byte* element, std::size_t size, std::byte value) {
+  return std::all_of(element, element + size, [&](std::byte byte) { return byte == value; });
+}
+
+bool holds_prefill(const HostTensor& output) {
+  const std::size_t size = size_of(output.info().dtype);
+  const std::span<const std::byte> bytes = output.bytes();
+  // The last byte is a float's sign and exponent, and so is seldom 0xFF.
+  for (std::size_t i = 0; i < bytes.size(); i += size) {
+    if (bytes[i + size - 1] == first_prefill && all_bytes_are(&bytes[i], size, first_prefill)) return true;
+  }
+  return false;
+}
+
+/// The index of the first element that differs, if any does.
+std::optional<std::size_t> first_difference(const GuardedTensor& guarded, const HostTensor& wanted) {
+  std::optional<std::size_t> index;
+  guarded.read_pieces([&](std::size_t offset, std::span<const std::byte> piece) {
+    const std::span<const std::byte> same = wanted.bytes().subspan(offset, piece.size());
+    if (index || std::memcmp(piece.data(), same.data(), piece.size()) == 0) return;
+    const auto byte = static_cast<std::size_t>(std::ranges::mismatch(piece, same).in1 - piece.begin());
+    index = (offset + byte) / size_of(wanted.info().dtype);
+  });
+  return index;
+}
+
+std::string spelled_index(const HostTensor& tensor, std::size_t flat) {
+  std::vector<std::string> parts;
+  for (const std::int64_t position : index_in(tensor.info().shape, flat)) parts.push_back(std::to_string(position));
+  return "[" + join(parts, ", ") + "]";
+}
+
+}  // namespace
+
+Trial::Trial(const Backend& backend, const Case& valid, const std::vector<HostTensor>& inputs, bool for_timing)
+    : backend_(backend),
+      data_(inputs),
+      specs_(inputs_of(valid.operation)),
+      in_place_(valid.params.get_or("in_place", false)),
+      guarded_(place(backend, valid, in_place_, for_timing)),
+      output_(guarded_output().tensor().view(validate(valid.operation, valid.inputs))) {
+  for (const GuardedTensor& guarded : guarded_) tensors_.push_back(guarded.tensor());
+  for (std::size_t i = 0; i < inputs.size(); ++i) tensors_[i].write(inputs[i].bytes());
+}
+
+void Trial::run_once(const PreparedOperator& prepared, std::byte prefill) const {
+  if (in_place_) {
+    tensors_[0].write(data_[0].bytes());
+  } else {
+    guarded_output().fill(prefill);
+  }
+  prepared.run(inputs(), output_);
+  backend_.finish();
+}
+
+Trial::Outcome Trial::run(const PreparedOperator& prepared, std::uint64_t repeat) const {
+  Outcome outcome{HostTensor(output_.info()), ""};
+  run_once(prepared, first_prefill);
+  output_.read(outcome.output.bytes());
+  outcome.violation = damage();
+  if (outcome.violation.empty() && !in_place_ && holds_prefill(outcome.output)) {
+    run_once(prepared, second_prefill);
+    outcome.violation = unwritten(outcome.output);
+  }
+  for (std::uint64_t run = 2; run <= repeat && outcome.violation.empty(); ++run) {
+    run_once(prepared, run % 2 == 0 ? second_prefill : first_prefill);
+    outcome.violation = difference(outcome.output, run);
+  }
+  if (outcome.violation.empty() && repeat > 1) outcome.violation = damage();
+  return outcome;
+}
+
+std::string Trial::damage() const {
+  for (const GuardedTensor& guarded : guarded_) {
+    if (std::string damage = guarded.damage(); !damage.empty()) return damage;
+  }
+  for (std::size_t i = in_place_ ? 1 : 0; i < data_.size(); ++i) {
+    if (const std::optional<std::size_t> index = first_difference(guarded_[i], data_[i])) {
+      return fmt::format("changed its input \"{}\", first at {}", specs_[i].name, spelled_index(data_[i], *index));
+    }
+  }
+  return "";
+}
+
+std::string Trial::unwritten(const HostTensor& first) const {
+  const std::size_t size = size_of(first.info().dtype);
+  std::size_t count = 0;
+  std::size_t first_index = 0;
+  guarded_output().read_pieces([&](std::size_t offset, std::span<const std::byte> piece) {
+    if (std::memcmp(piece.data(), &first.bytes()[offset], piece.size()) == 0) return;
+    for (std::size_t i = 0; i < piece.size(); i += size) {
+      if (!all_bytes_are(&piece[i], size, second_prefill) ||
+          !all_bytes_are(&first.bytes()[offset + i], size, first_prefill))
+        continue;
+      if (count++ == 0) first_index = (offset + i) / size;
+    }
+  });
+  if (count == 0) return "";
+  return fmt::format("left {} of {} elements unwritten, first at {}", count, first.size(),
+                     spelled_index(first, first_index));
+}
+
+std::string Trial::difference(const HostTensor& first, std::uint64_t run) const {
+  const std::optional<std::size_t> index = first_difference(guarded_output(), first);
+  return index ? fmt::format("run {} gave other bits than run 1, first at {}", run, spelled_index(first, *index)) : "";
+}
+
+}  // namespace opsweep

@@ -1,0 +1,6 @@
+# Each folder is a plugin, and builds itself only where its library is found.
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list_file IN LISTS folders)
+  get_filename_component(folder "${list_file}" DIRECTORY)
+  add_subdirectory("${folder}")
+endforeach()

@@ -1,0 +1,113 @@
+// Wide loads and stores. A packet is `width` neighbouring elements: one, or 2, 4, 8 or 16 bytes of them.
+// vload16 of bytes runs at a seventh of an aligned uint4 on NVIDIA, so the address is tested instead.
+#include "common.cl"
+
+typedef struct {
+  uint word[4];
+} Packet;
+
+// A whole packet at an address that is a multiple of its size.
+INLINE Packet load_aligned(Input data, int type, int width, uint index) {
+  const Input at = data + (size_t)index * SIZE_OF(type);
+  const int bytes = width * SIZE_OF(type);
+  uint4 words = 0;
+  if (bytes == 16) words = *(global const uint4*)at;
+  if (bytes == 8) words.xy = *(global const uint2*)at;
+  if (bytes == 4) words.x = *(global const uint*)at;
+  if (bytes == 2) words.x = *(global const ushort*)at;
+  if (bytes == 1) words.x = *at;
+  const Packet packet = {{words.x, words.y, words.z, words.w}};
+  return packet;
+}
+
+INLINE void store_aligned(Output data, int type, int width, uint index, Packet packet) {
+  const Output at = data + (size_t)index * SIZE_OF(type);
+  const int bytes = width * SIZE_OF(type);
+  if (bytes == 16) *(global uint4*)at = (uint4)(packet.word[0], packet.word[1], packet.word[2], packet.word[3]);
+  if (bytes == 8) *(global uint2*)at = (uint2)(packet.word[0], packet.word[1]);
+  if (bytes == 4) *(global uint*)at = packet.word[0];
+  if (bytes == 2) *(global ushort*)at = (ushort)packet.word[0];
+  if (bytes == 1) *at = (uchar)packet.word[0];
+}
+
+INLINE bool is_aligned(Input data, int type, int width, uint index) {
+  return width == 1 || ((uint)(size_t)data + index * SIZE_OF(type)) % (width * SIZE_OF(type)) == 0;
+}
+
+// The packet at `index`, at any alignment. Elements outside [begin, end) are not read, and are 0.
+INLINE Packet load_packet(Input data, int type, int width, uint index, uint begin, uint end) {
+  if (index >= begin && index + width <= end && is_aligned(data, type, width, index)) {
+    return load_aligned(data, type, width, index);
+  }
+  ulong low = 0;
+  ulong high = 0;
+  _Pragma("unroll 1") for (uint i = max(index, begin); i < min(index + width, end); ++i) {
+    const uint bit = (i - index) * SIZE_OF(type) * 8;
+    const ulong placed = (ulong)load_bits(data, type, i) << (bit % 64);
+    low |= bit < 64 ? placed : 0;
+    high |= bit < 64 ? 0 : placed;
+  }
+  const Packet packet = {{(uint)low, (uint)(low >> 32), (uint)high, (uint)(high >> 32)}};
+  return packet;
+}
+
+// Elements outside [begin, end) are not written.
+INLINE void store_packet(Output data, int type, int width, uint index, uint begin, uint end, Packet packet) {
+  if (index >= begin && index + width <= end && is_aligned(data, type, width, index)) {
+    store_aligned(data, type, width, index, packet);
+    return;
+  }
+  const ulong low = upsample(packet.word[1], packet.word[0]);
+  const ulong high = upsample(packet.word[3], packet.word[2]);
+  _Pragma("unroll 1") for (uint i = max(index, begin); i < min(index + width, end); ++i) {
+    const uint bit = (i - index) * SIZE_OF(type) * 8;
+    store_bits(data, type, i, (uint)((bit < 64 ? low : high) >> (bit % 64)));
+  }
+}
+
+// The lanes below must be constants once loops are unrolled, or the packet leaves the registers.
+
+INLINE uint bits_at(Packet packet, int type, int lane) {
+  const int byte = lane * SIZE_OF(type);
+  const uint word = packet.word[byte / 4];
+  return SIZE_OF(type) == 4 ? word : (word >> (byte % 4 * 8)) & (SIZE_OF(type) == 1 ? 0xFFu : 0xFFFFu);
+}
+
+INLINE int int_at(Packet packet, int type, int lane) { return bits_to_int(bits_at(packet, type, lane), type); }
+
+INLINE float float_at(Packet packet, int type, int lane) {
+#if NVIDIA
+  if (SIZE_OF(type) == 1) {  // One permutation in place of a shift, a mask and an or.
+    uint bits;
+    const uint word = packet.word[lane / 4] ^ (IS_SIGNED_CODE(type) ? 0x80808080u : 0);
+    asm("prmt.b32 %0, %1, 0x4B000000, %2;" : "=r"(bits) : "r"(word), "r"(0x7440 + lane % 4));
+    return as_float(bits) - (0x1p23f - LOWEST_CODE(type));
+  }
+#endif
+  return bits_to_float(bits_at(packet, type, lane), type);
+}
+
+INLINE void put_bits(Packet* packet, int type, int lane, uint bits) {
+  const int byte = lane * SIZE_OF(type) % 4;
+  uint* word = &packet->word[lane * SIZE_OF(type) / 4];
+  if (SIZE_OF(type) == 4) {
+    *word = bits;
+    return;
+  }
+#if NVIDIA
+  const uint kept = 0x3210 & ~((SIZE_OF(type) == 1 ? 0xF : 0xFF) << (4 * byte));
+  asm("prmt.b32 %0, %0, %1, %2;"
+      : "+r"(*word)
+      : "r"(bits), "r"(kept | (SIZE_OF(type) == 1 ? 0x4 : 0x54) << (4 * byte)));
+#else
+  *word = bitselect(*word, bits << (8 * byte), (SIZE_OF(type) == 1 ? 0xFFu : 0xFFFFu) << (8 * byte));
+#endif
+}
+
+INLINE void put_int(Packet* packet, int type, int lane, int value) {
+  put_bits(packet, type, lane, int_to_bits(value, type));
+}
+
+INLINE void put_float(Packet* packet, int type, int lane, float value) {
+  put_bits(packet, type, lane, float_to_bits(value, type));
+}

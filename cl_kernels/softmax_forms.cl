@@ -1,0 +1,117 @@
+// The arithmetic of the three forms of softmax. Options: TYPE; FORM.
+//   term_of(x, peak)   what is kept of an element; -inf stands for a spare lane
+//   weight_of(term)    what it adds to the line's total
+//   factor_of(total)   what the line's elements share
+//   result_of(term, factor)
+#include "fixed_point.cl"
+
+#define PLAIN 0
+#define LOGARITHM 1
+#define FIXED_POINT 2
+
+typedef struct {
+  uint lines;
+  uint length;
+  uint inner;
+  float gain;
+  float out_steps;
+  float out_offset;
+} Shared;
+
+typedef global const uint* ExpTable;
+
+// Not -inf, so that a part of a line with nothing else in it adds 0 to the total, and not NaN.
+#define NO_PEAK (-FLT_MAX)
+
+INLINE uint line_start(Shared s, uint line) { return line / s.inner * s.length * s.inner + line % s.inner; }
+
+#if FORM == FIXED_POINT
+
+// From this total on every result is the lowest code, so sums may stop here.
+#define SUM_LIMIT (1u << 28)
+
+INLINE float add_weights(float a, float b) { return as_float(min(as_uint(a) + as_uint(b), SUM_LIMIT)); }
+
+// Terms, weights and totals are integers in the bits of a float, so that the loops serve every form.
+INLINE float term_of(float x, float peak, Shared s, ExpTable table) {
+  return as_float(table[(uint)fmin(peak - x, 256.0f)]);
+}
+INLINE float weight_of(float term) { return as_float((as_uint(term) + 2048) >> 12); }
+INLINE float rescaled(float total, float peak, float line_peak, Shared s) { return total; }
+
+typedef struct {
+  int reciprocal;
+  int shift;
+} Factor;
+
+// gemmlowp's one_over_one_plus_x_for_x_in_0_1 of the total's significand: three Newton steps in Q2.29.
+INLINE Factor factor_of(float total, Shared s) {
+  const int headroom = clz(max(as_int(total), 1 << 19));
+  const int half_divisor = as_int(total) << (headroom - 1);
+  int estimate = 1515870810 + high_multiply(half_divisor, -1010580540);  // 48/17 - 32/17 d
+  for (int step = 0; step < 3; ++step) {
+    estimate += high_multiply(estimate, (1 << 29) - high_multiply(half_divisor, estimate)) * 4;
+  }
+  const Factor factor = {add_sat(estimate, estimate), 35 - headroom};
+  return factor;
+}
+
+// The shift reaches 32, so the last bit is shifted out, with its rounding, in a step of its own.
+INLINE uint result_of(float term, Factor factor, Shared s) {
+  const int doubled = high_multiply(factor.reciprocal, as_int(term)) >> (factor.shift - 1);
+  return int_to_bits(((doubled + 1) >> 1) + LOWEST_CODE(TYPE), TYPE);
+}
+
+#else
+
+typedef float Factor;
+
+INLINE float add_weights(float a, float b) { return a + b; }
+
+#if FORM == PLAIN
+
+INLINE float term_of(float x, float peak, Shared s, ExpTable table) { return quick_exp2((x - peak) * s.gain); }
+INLINE float weight_of(float term) { return term; }
+INLINE Factor factor_of(float total, Shared s) { return (IS_FLOAT(TYPE) ? 1.0f : 256.0f) / total; }
+
+INLINE uint result_of(float term, Factor factor, Shared s) {
+  if (IS_FLOAT(TYPE)) return float_to_bits(term * factor, TYPE);
+  // Never below the lowest code, so one bound is enough. The sum rounds as in float_to_bits.
+  return as_uint(fmin(term * factor + (0x1.8p23f + LOWEST_CODE(TYPE)), 0x1.8p23f + HIGHEST_CODE(TYPE)));
+}
+
+#else
+
+INLINE float term_of(float x, float peak, Shared s, ExpTable table) { return (x - peak) * s.gain; }
+INLINE float weight_of(float z) { return quick_exp2(z * M_LOG2E_F); }
+INLINE Factor factor_of(float total, Shared s) { return s.out_offset - log(total) * s.out_steps; }
+
+INLINE uint result_of(float z, Factor factor, Shared s) {
+  return float_to_bits(IS_FLOAT(TYPE) ? z + factor : z * s.out_steps + factor, TYPE);
+}
+
+#endif
+
+// A part's total, which is relative to its own peak, made relative to the line's.
+INLINE float rescaled(float total, float peak, float line_peak, Shared s) {
+  return total * weight_of(term_of(peak, line_peak, s, 0));
+}
+
+#endif
+
+// A total with Kahan's correction, for loops of any length.
+typedef struct {
+  float total;
+  float excess;
+} Sum;
+
+INLINE Sum accumulate(Sum sum, float weight) {
+  if (FORM == FIXED_POINT) {
+    sum.total = add_weights(sum.total, weight);
+    return sum;
+  }
+  const float corrected = weight - sum.excess;
+  const float total = sum.total + corrected;
+  const Sum next = {total, (total - sum.total) - corrected};
+  return next;
+}

@@ -1,0 +1,180 @@
+#include "datasets/core/dataset.h"
+
+#include <map>
+
+#include "datasets/core/json.h"
+#include "datasets/core/text.h"
+#include "embedded_datasets.h"
+
+namespace opsweep {
+namespace {
+
+std::string_view embedded_text(const std::string& file) {
+  const auto* found = std::ranges::find(embedded::datasets, file, &embedded::File::name);
+  if (found == embedded::datasets.end()) throw UsageError("datasets/{} is missing from this build", file);
+  return found->text;
+}
+
+class Reader {
+ public:
+  explicit Reader(const Node& root) {
+    static const Json shared = parse_json(embedded_text("lists.json"));
+    add_lists(Node(shared, "the built-in lists"));
+    add_lists(root);
+  }
+
+  [[nodiscard]] Group group(const Node& node, const OperatorKeys& op) const {
+    Group group(op);
+    std::vector<ValueList> lists = sweep(node.at("sweep"), op);
+    if (const std::optional<Node> expect = node.find("expect")) {
+      if (position_of("expect", lists) < lists.size()) expect->fail("the sweep has this key too");
+      lists.push_back(values(*expect, op.key("expect")));
+    }
+    if (const std::optional<Node> zip = node.find("zip")) add_zips(*zip, lists, group);
+    for (ValueList& list : lists) node.at("sweep").placing([&] { group.add_axis({std::move(list)}); });
+    if (const std::optional<Node> modes = node.find("modes")) group.modes = read_modes(*modes);
+    node.at("sweep").placing([&] { group.check(); });
+    return group;
+  }
+
+  [[nodiscard]] std::vector<ValueList> sweep(const Node& node, const OperatorKeys& op) const {
+    std::vector<ValueList> lists;
+    for (const auto& member : node.members()) {
+      const ParamSpec spec = node.placing([&] { return op.key(member.first); });
+      if (position_of(spec.name, lists) < lists.size())
+        node.fail(fmt::format("the key {} is repeated", in_quotes(spec.name)));
+      lists.push_back(values(member.second, spec));
+    }
+    return lists;
+  }
+
+ private:
+  static std::size_t position_of(const std::string& key, const std::vector<ValueList>& lists) {
+    const auto found = std::ranges::find(lists, key, [](const ValueList& list) { return list.spec().name; });
+    return static_cast<std::size_t>(found - lists.begin());
+  }
+
+  /// The words of "a, b" or of ["a", "b"].
+  static std::vector<std::pair<std::string_view, Node>> words(const Node& node) {
+    std::vector<std::pair<std::string_view, Node>> all;
+    for (const Node& item : node.items()) {
+      for (const std::string_view word : split(item.text(), ",")) all.emplace_back(word, item);
+    }
+    if (all.empty()) node.fail("the list is empty");
+    return all;
+  }
+
+  static std::vector<Mode> read_modes(const Node& node) {
+    constexpr auto known = choice_names(Mode{});
+    const std::vector<std::string> names(known.begin(), known.end());
+    std::vector<Mode> modes;
+    for (const auto& word : words(node)) {
+      const std::string name = word.second.placing([&] { return match_name(word.first, names, "opsweep", "mode"); });
+      modes.push_back(static_cast<Mode>(std::ranges::find(names, name) - names.begin()));
+    }
+    return modes;
+  }
+
+  /// Moves the lists that `zip` names into the group.
+  static void add_zips(const Node& zip, std::vector<ValueList>& lists, Group& group) {
+    for (const Node& keys : zip.items()) {
+      std::vector<ValueList> together;
+      for (const auto& word : words(keys)) {
+        const std::size_t at = position_of(normal_name(word.first), lists);
+        if (at == lists.size())
+          keys.fail(fmt::format("{} is not in the sweep, or is zipped twice", in_quotes(word.first)));
+        together.push_back(std::move(lists[at]));
+        lists.erase(lists.begin() + static_cast<std::ptrdiff_t>(at));
+      }
+      if (together.size() < 2) keys.fail(R"(a zip needs two keys or more, as in "zip": [["qinfo", "beta"]])");
+      keys.placing([&] { group.add_axis(std::move(together)); });
+    }
+  }
+
+  void add_lists(const Node& root) {
+    const std::optional<Node> lists = root.find("lists");
+    if (!lists) return;
+    for (const auto& member : lists->members()) {
+      const std::string_view name = member.first;
+      lists_.insert_or_assign(normal_name(name.substr(name.starts_with('@') ? 1 : 0)), member.second);
+    }
+  }
+
+  [[nodiscard]] ValueList values(const Node& node, const ParamSpec& spec) const {
+    ValueList list(spec);
+    add_values(node, list, 0);
+    return list;
+  }
+
+  void add_values(const Node& node, ValueList& list, int depth) const {
+    const ParamSpec& spec = list.spec();
+    const Json& json = node.json();
+    if (spec.kind >= ParamKind::shape && json.is_array() && json.size() > 1 &&
+        std::all_of(json.begin(), json.end(), [](const Json& item) { return item.is_number(); })) {
+      node.fail(fmt::format(R"({} is ambiguous: write "{}" for one value, or a list of lists for several)",
+                            to_text(json).substr(0, 100), node.spelled(spec.kind).substr(0, 100)));
+    }
+    if (json.is_array() && json.empty()) node.fail("the list is empty");
+    for (const Node& item : node.items()) {
+      const std::string typed = item.spelled(spec.kind);
+      if (trim(typed).starts_with('@')) {
+        if (depth == 8) item.fail("named lists refer to each other more than 8 deep, or in a circle");
+        add_values(named_list(item, trim(typed).substr(1)), list, depth + 1);
+      } else {
+        item.placing([&] { list.add(typed); });
+      }
+    }
+  }
+
+  [[nodiscard]] const Node& named_list(const Node& place, std::string_view typed) const {
+    if (const auto found = lists_.find(normal_name(typed)); found != lists_.end()) return found->second;
+    std::vector<std::string> names;
+    names.reserve(lists_.size());
+    for (const auto& list : lists_) names.push_back(list.first);
+    return lists_.at(place.placing([&] { return match_name(typed, names, "the dataset", "list"); }));
+  }
+
+  std::map<std::string, Node> lists_;
+};
+
+std::vector<const OperatorKeys*> operators_of(const Node& group) {
+  std::vector<const OperatorKeys*> ops;
+  for (const Node& op : group.at("op").items()) {
+    const std::string& name = op.text();
+    ops.push_back(op.placing([&] { return &operator_keys(name); }));
+  }
+  if (ops.empty()) group.at("op").fail("the list is empty");
+  return ops;
+}
+
+}  // namespace
+
+Dataset parse_dataset(std::string_view text) {
+  const Json json = parse_json(text);
+  const Node root(json);
+  root.check_schema("opsweep-dataset");
+  root.allow_keys({"schema", "$schema", "lists", "fallback", "groups"});
+  const Reader reader(root);
+
+  Dataset dataset;
+  double total = 0;
+  for (const Node& node : root.at("groups").items()) {
+    node.allow_keys({"op", "modes", "expect", "sweep", "zip"});
+    for (const OperatorKeys* op : operators_of(node)) {
+      total += static_cast<double>(dataset.groups.emplace_back(reader.group(node, *op)).size());
+      node.placing([&] { check_case_count(total); });
+    }
+  }
+  const std::optional<Node> fallback = root.find("fallback");
+  if (fallback && !dataset.groups.empty()) dataset.fallback = reader.sweep(*fallback, dataset.groups.front().op());
+  return dataset;
+}
+
+const Dataset& builtin_dataset(const OperatorKeys& op) {
+  static std::map<std::string, Dataset> parsed;
+  if (const auto found = parsed.find(op.name); found != parsed.end()) return found->second;
+  const std::string file = op.name + ".json";
+  return parsed[op.name] = at_place(file, [&] { return parse_dataset(embedded_text(file)); });
+}
+
+}  // namespace opsweep

@@ -1,0 +1,53 @@
+// Values as users type them. Every function throws UsageError.
+#pragma once
+
+#include <opsweep/params.h>
+
+namespace opsweep {
+
+std::int64_t parse_integer(std::string_view text);
+/// A decimal number, or a fraction such as 1/256.
+double parse_number(std::string_view text);
+Value parse_value(std::string_view text, const ParamSpec& spec);
+
+/// The values to sweep for one key. Ranges stay unexpanded.
+class ValueList {
+ public:
+  explicit ValueList(ParamSpec spec) : spec_(std::move(spec)) {}
+
+  /// Adds values with commas between them, each of which may hold ranges: 8x1000,4x1..65.
+  void add(std::string_view text);
+  void add_value(Value value);
+
+  [[nodiscard]] const ParamSpec& spec() const { return spec_; }
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  [[nodiscard]] Value at(std::uint64_t index) const;
+  [[nodiscard]] bool contains(const Value& value) const;
+
+ private:
+  /// A part of a tuple: its text, or a range of integers.
+  struct Part {
+    std::string text;
+    std::int64_t first = 0;
+    std::uint64_t count = 0;
+  };
+  struct Item {
+    std::uint64_t start;
+    Value value;              ///< The first, if there are ranges.
+    std::vector<Part> parts;  ///< Empty if there are none.
+  };
+
+  void add_ranges(std::string_view text);
+  [[nodiscard]] Value expand(const std::vector<Part>& parts, std::uint64_t index) const;
+
+  ParamSpec spec_;
+  std::vector<Item> items_;
+  std::uint64_t size_ = 0;
+};
+
+inline constexpr std::uint64_t max_cases = 10'000'000;
+
+/// Refuses a count above max_cases.
+void check_case_count(double count);
+
+}  // namespace opsweep

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <opsweep/operation.h>
+
+namespace opsweep {
+
+using Inputs = std::vector<TensorInfo>;
+
+/// A validated operation with every default filled in: all that a kernel is chosen from.
+struct Problem {
+  Operation operation;
+  Inputs inputs;
+  TensorInfo output;
+  std::size_t op_index = 0;              ///< Its line in registry/operators.txt.
+  std::vector<const void*> constants{};  ///< Host data or null, for each input. Valid during prepare only.
+};
+
+}  // namespace opsweep

@@ -1,0 +1,131 @@
+#include "opencl/queue.h"
+
+namespace opsweep::opencl {
+namespace {
+
+Limits limits_of(const cl::Device& device) {
+  Limits limits{.group_size = std::bit_floor(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
+                                                      device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().front())),
+                .local_bytes = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
+                .compute_units = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>(),
+                .is_cpu = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) == 0};
+  if (device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_device_attribute_query") != std::string::npos) {
+    limits.nvidia_version = static_cast<int>(10 * device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() +
+                                             device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
+  }
+  return limits;
+}
+
+struct Launch {
+  cl::Kernel kernel;
+  cl::NDRange items;
+  cl::NDRange group;
+  std::vector<std::pair<cl_uint, std::size_t>> tensors;  ///< Argument position and slot.
+};
+
+class QueuePlan final : public Plan {
+ public:
+  QueuePlan(Queue& queue, bool vendor_primitives, std::size_t tuned_group)
+      : queue_(queue), nvidia_(vendor_primitives ? queue.limits.nvidia_version : 0), tuned_group_(tuned_group) {}
+
+  Entry kernel(std::string_view file, std::string_view name, const Defines& defines) override {
+    const cl::Program& program = queue_.programs.get(file, fmt::format("{} -DNVIDIA={}", defines.text(), nvidia_));
+    Entry entry{program(), std::string(name), 0};
+    // NVIDIA's driver answers 256 for every kernel, though it launches as many as fit in the registers.
+    const std::size_t limit = queue_.limits.nvidia_version > 0
+                                  ? queue_.limits.group_size
+                                  : instantiate(entry).getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(queue_.device);
+    entry.group_limit = std::min(queue_.limits.group_size, std::bit_floor(limit));
+    return entry;
+  }
+
+  [[nodiscard]] std::size_t group_size(const Entry& entry, std::size_t preferred) const override {
+    // Shuffles need whole warps.
+    const std::size_t least = nvidia_ > 0 ? 32 : 1;
+    return std::min(std::max(tuned_group_ > 0 ? tuned_group_ : preferred, least), entry.group_limit);
+  }
+
+  Buffer scratch(std::size_t bytes) override { return {buffers_.emplace_back(queue_.allocate(bytes))()}; }
+
+  Buffer constant(std::span<const std::byte> bytes) override {
+    const Buffer buffer = scratch(bytes.size());
+    queue_.commands.enqueueWriteBuffer(buffers_.back(), CL_TRUE, 0, bytes.size(), bytes.data());
+    return buffer;
+  }
+
+  void launch(const Entry& entry, std::size_t groups, std::size_t group_size,
+              const std::vector<Argument>& arguments) override {
+    Launch launch{instantiate(entry), {groups * group_size}, {group_size}, {}};
+    cl_uint position = 0;
+    for (const Argument& argument : arguments) {
+      if (argument.slot) {
+        launch.tensors.emplace_back(position, *argument.slot);
+        position += 2;
+      } else if (argument.bytes.empty()) {
+        launch.kernel.setArg(position++, std::max<std::size_t>(argument.local_bytes, 16), nullptr);
+      } else {
+        launch.kernel.setArg(position++, argument.bytes.size(), argument.bytes.data());
+      }
+    }
+    check_fit(entry, launch, groups, group_size);
+    launches_.push_back(std::move(launch));
+  }
+
+  void run(const Arguments& arguments) {
+    for (Launch& launch : launches_) {
+      for (const auto& [position, slot] : launch.tensors) {
+        const Address& address = slot == output().index ? arguments.output : arguments.inputs.at(slot);
+        launch.kernel.setArg(position, sizeof(cl_mem), static_cast<const void*>(&address.handle));
+        launch.kernel.setArg(position + 1, cl_ulong{address.offset});
+      }
+      cl::Event* event = queue_.timed ? &queue_.timed->emplace_back() : nullptr;
+      queue_.commands.enqueueNDRangeKernel(launch.kernel, cl::NullRange, launch.items, launch.group, nullptr, event);
+    }
+  }
+
+ private:
+  static cl::Kernel instantiate(const Entry& entry) {
+    return {cl::Program(static_cast<cl_program>(entry.program), true), entry.name.c_str()};
+  }
+
+  void check_fit(const Entry& entry, const Launch& launch, std::size_t groups, std::size_t group_size) const {
+    const std::size_t local_bytes = launch.kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(queue_.device);
+    if (group_size > entry.group_limit || local_bytes > queue_.limits.local_bytes) {
+      throw Unsupported(fmt::format("{} needs {} items and {} local bytes a group, but gets {} and {} on this device",
+                                    entry.name, group_size, local_bytes, entry.group_limit, queue_.limits.local_bytes));
+    }
+    if (groups * group_size > UINT32_MAX) {
+      throw Unsupported(fmt::format("{} needs {} items; the limit is 2^32", entry.name, groups * group_size));
+    }
+  }
+
+  Queue& queue_;
+  int nvidia_;
+  std::size_t tuned_group_;
+  std::vector<cl::Buffer> buffers_;
+  std::vector<Launch> launches_;
+};
+
+}  // namespace
+
+Queue::Queue(const cl::CommandQueue& queue, const std::string& source_dir)
+    : commands(queue),
+      context(queue.getInfo<CL_QUEUE_CONTEXT>()),
+      device(queue.getInfo<CL_QUEUE_DEVICE>()),
+      limits(limits_of(device)),
+      programs(context, device, source_dir) {}
+
+cl::Buffer Queue::allocate(std::size_t bytes) const {
+  const cl_ulong most = device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>();
+  if (bytes > most)
+    throw Unsupported(fmt::format("needs a buffer of {} bytes; the device's largest is {}", bytes, most));
+  return {context, CL_MEM_READ_WRITE, std::max<std::size_t>(bytes, 1)};
+}
+
+Kernel make_kernel(Queue& queue, const Choice& choice, bool vendor_primitives, std::size_t group_size) {
+  auto plan = std::make_shared<QueuePlan>(queue, vendor_primitives, group_size);
+  translating([&] { choice.plan(*plan); });
+  return [plan](const Arguments& arguments) { translating([&] { plan->run(arguments); }); };
+}
+
+}  // namespace opsweep::opencl

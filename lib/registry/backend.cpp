@@ -1,0 +1,186 @@
+// The public handles: Backend, Tensor and PreparedOperator.
+#include <opsweep/ops/reshape.h>
+#include <opsweep/tuning.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "ops/definition.h"
+#include "registry/registry.h"
+
+namespace opsweep {
+
+struct detail::Prepared {
+  std::shared_ptr<Device> device;  // First, so that it outlives the kernel.
+  Inputs inputs;
+  TensorInfo output;
+  std::string variant;
+  Kernel kernel;
+};
+
+using detail::Access;
+
+namespace {
+
+Address address_of(const Tensor& tensor) { return {tensor.handle(), tensor.offset()}; }
+
+Address checked_address(const Tensor& tensor, const TensorInfo& wanted, detail::Device& device) {
+  if (tensor.info() != wanted) {
+    throw InvalidArgument(
+        fmt::format("run got a tensor of {}, but was prepared for {}", to_string(tensor.info()), to_string(wanted)));
+  }
+  detail::Device& owner = Access::device_of(tensor).hardware();
+  const bool both_on_host = owner.info.memory == Memory::host && device.info.memory == Memory::host;
+  require(both_on_host || &owner == &device.hardware(), "run on {} got a tensor of another backend", device.info.name);
+  return address_of(tensor);
+}
+
+template <class Tensors>
+Arguments arguments_for(const detail::Prepared& prepared, const Tensors& inputs, const Tensor& output) {
+  require(inputs.size() == prepared.inputs.size(), "run got {} inputs, but was prepared for {}", inputs.size(),
+          prepared.inputs.size());
+  Arguments arguments{.output = checked_address(output, prepared.output, *prepared.device)};
+  std::size_t i = 0;
+  for (const Tensor& input : inputs) {
+    arguments.inputs.at(i) = checked_address(input, prepared.inputs[i], *prepared.device);
+    ++i;
+  }
+  return arguments;
+}
+
+PreparedOperator build(const std::shared_ptr<detail::Device>& device, const Problem& problem, const Variant& variant) {
+  return Access::prepared({device, problem.inputs, problem.output, variant.name, variant.build()});
+}
+
+/// The first variant that builds, or the one of that name.
+PreparedOperator choose(const std::shared_ptr<detail::Device>& device, const Problem& problem,
+                        const TunedChoice& choice) {
+  const Variants variants = device->variants(problem, choice.group_size);
+  std::string refusal;
+  for (const Variant& variant : variants) {
+    if (!choice.variant.empty() && variant.name != choice.variant) continue;
+    try {
+      return build(device, problem, variant);
+    } catch (const Unsupported& error) {
+      if (refusal.empty()) refusal = error.what();
+    }
+  }
+  if (!refusal.empty()) throw Unsupported(refusal);
+  if (variants.empty()) throw Unsupported(fmt::format("{} has no kernel for this case", device->info.name));
+  throw Unsupported(fmt::format("{} has no variant \"{}\" for this case (it has: {})", device->info.name,
+                                choice.variant, comma_list(variants, [](const Variant& v) { return v.name; })));
+}
+
+}  // namespace
+
+Backend Access::backend(std::shared_ptr<Device> device, const BackendOptions& options) {
+  Backend backend;
+  backend.device_ = std::move(device);
+  if (!options.tuning_file.empty()) backend.tuning_ = std::make_shared<Tuning>(Tuning::load(options.tuning_file));
+  return backend;
+}
+
+Tensor Access::tensor(TensorInfo info, std::shared_ptr<Device> device, std::shared_ptr<void> memory,
+                      std::size_t offset) {
+  const std::uintptr_t base = device->info.memory == Memory::host ? std::bit_cast<std::uintptr_t>(memory.get()) : 0;
+  require((base + offset) % size_of(info.dtype) == 0, "a tensor of {} must start on a multiple of {} bytes",
+          name_of(info.dtype), size_of(info.dtype));
+  Tensor tensor;
+  tensor.info_ = std::move(info);
+  tensor.device_ = std::move(device);
+  tensor.memory_ = std::move(memory);
+  tensor.offset_ = offset;
+  return tensor;
+}
+
+PreparedOperator Access::prepared(Prepared prepared) {
+  PreparedOperator handle;
+  handle.prepared_ = std::make_shared<const Prepared>(std::move(prepared));
+  return handle;
+}
+
+Tensor Tensor::view(TensorInfo info, std::size_t byte_offset) const {
+  ops::check_tensor(info, "the view");
+  require(byte_offset <= info_.bytes() && info.bytes() <= info_.bytes() - byte_offset,
+          "a view of {} bytes at offset {} does not fit in {} bytes", info.bytes(), byte_offset, info_.bytes());
+  return Access::tensor(std::move(info), device_, memory_, offset_ + byte_offset);
+}
+
+void Tensor::write(std::span<const std::byte> bytes) const {
+  require(bytes.size() == info_.bytes(), "cannot write {} bytes to a tensor of {}", bytes.size(), info_.bytes());
+  device_->write(address_of(*this), bytes);
+}
+
+void Tensor::read(std::span<std::byte> bytes) const {
+  require(bytes.size() == info_.bytes(), "cannot read {} bytes from a tensor of {}", bytes.size(), info_.bytes());
+  device_->read(address_of(*this), bytes);
+}
+
+const TensorInfo& PreparedOperator::output_info() const { return prepared_->output; }
+const std::string& PreparedOperator::variant() const { return prepared_->variant; }
+
+void PreparedOperator::run(std::span<const Tensor> inputs, const Tensor& output) const {
+  prepared_->kernel(arguments_for(*prepared_, inputs, output));
+}
+
+void PreparedOperator::run(std::initializer_list<std::reference_wrapper<const Tensor>> inputs,
+                           const Tensor& output) const {
+  prepared_->kernel(arguments_for(*prepared_, inputs, output));
+}
+
+double PreparedOperator::timed_run(std::span<const Tensor> inputs, const Tensor& output) const {
+  return prepared_->device->time(prepared_->kernel, arguments_for(*prepared_, inputs, output));
+}
+
+const BackendInfo& Backend::info() const { return device_->info; }
+
+PreparedOperator Backend::prepare(const Operation& operation, const Inputs& inputs,
+                                  const PrepareOptions& options) const {
+  Problem problem = make_problem(operation, inputs, options.output);
+  require(options.constants.size() <= inputs.size(), "got {} constants for {} inputs", options.constants.size(),
+          inputs.size());
+  require(options.group_size == 0 || std::has_single_bit(options.group_size), "group_size {} is not a power of two",
+          options.group_size);
+  std::ranges::copy(options.constants, problem.constants.begin());
+
+  const bool free_to_choose = options.variant.empty() && options.group_size == 0;
+  if (const auto tuned = tuning_ && free_to_choose ? tuning_->find(info(), operation, inputs) : std::nullopt) {
+    try {
+      return choose(device_, problem, *tuned);
+    } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): a file may name a variant that has since gone.
+    }
+  }
+  return choose(device_, problem, {options.variant, options.group_size});
+}
+
+std::vector<std::string> Backend::variants(const Operation& operation, const Inputs& inputs) const {
+  const Problem problem = make_problem(operation, inputs);
+  std::vector<std::string> names;
+  for (const Variant& variant : device_->variants(problem, 0)) names.push_back(variant.name);
+  return names;
+}
+
+std::vector<PreparedOperator> Backend::prepare_copies(const TensorInfo& info) const {
+  const Problem problem = make_problem(Reshape{info.shape}, {info});
+  std::vector<PreparedOperator> copies;
+  for (const Variant& variant : device_->hardware().variants(problem, 0)) {
+    copies.push_back(build(device_, problem, variant));
+  }
+  return copies;
+}
+
+Tensor Backend::allocate(const TensorInfo& info) const {
+  ops::check_tensor(info, "the tensor");
+  return Access::tensor(info, device_, device_->allocate(info.bytes()), 0);
+}
+
+Tensor Backend::wrap(const TensorInfo& info, void* handle, std::size_t byte_offset) const {
+  ops::check_tensor(info, "the tensor");
+  require(handle != nullptr, "cannot wrap a null handle");
+  return Access::tensor(info, device_, std::shared_ptr<void>(std::shared_ptr<void>(), handle), byte_offset);
+}
+
+void Backend::evict(std::span<const Tensor> tensors) const { device_->evict(tensors); }
+void Backend::finish() const { device_->finish(); }
+
+}  // namespace opsweep

@@ -1,0 +1,85 @@
+// The primitives on Armv8.0 NEON. x86.h has the same names, and says what each does. Part of simd.h.
+
+// The cores notice a run of whole-line writes themselves.
+inline constexpr bool has_streaming_stores = false;
+
+template <class D>
+HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* from, size_t count) {
+  if (count == hn::MaxLanes(d)) return hn::LoadU(d, from);
+  if constexpr (hn::MaxLanes(D{}) == lanes) {
+    hn::Vec<D> v = hn::InsertLane(hn::Zero(d), 0, from[0]);
+    if (count > 1) v = hn::InsertLane(v, 1, from[1]);
+    return count > 2 ? hn::InsertLane(v, 2, from[2]) : v;
+  } else {
+    std::array<hn::TFromD<D>, hn::MaxLanes(D{})> copy{};
+    std::memcpy(copy.data(), from, count * sizeof(*from));
+    return hn::LoadU(d, copy.data());
+  }
+}
+
+template <class D>
+HWY_INLINE void store_first(hn::Vec<D> v, D d, hn::TFromD<D>* to, size_t count) {
+  if (count == hn::MaxLanes(d)) {
+    hn::StoreU(v, d, to);
+  } else if constexpr (hn::MaxLanes(D{}) == lanes) {
+    to[0] = v.raw[0];
+    if (count > 1) to[1] = v.raw[1];
+    if (count > 2) to[2] = v.raw[2];
+  } else {
+    std::array<hn::TFromD<D>, hn::MaxLanes(D{})> copy;
+    hn::StoreU(v, d, copy.data());
+    std::memcpy(to, copy.data(), count * sizeof(*to));
+  }
+}
+
+// Highway's Max is FMAXNM, which drops a NaN; FMAX keeps it.
+HWY_INLINE Floats max_or_nan(Floats a, Floats b) { return Floats(vmaxq_f32(a.raw, b.raw)); }
+HWY_INLINE Floats min_or_nan(Floats a, Floats b) { return Floats(vminq_f32(a.raw, b.raw)); }
+HWY_INLINE Floats at_least(Floats v, Floats low) { return max_or_nan(v, low); }
+HWY_INLINE Floats at_most(Floats v, Floats high) { return min_or_nan(v, high); }
+
+HWY_INLINE Ints round_to_int(Floats v) { return Ints(vcvtnq_s32_f32(v.raw)); }
+
+HWY_INLINE Floats from_half(hn::Vec<Narrow<uint16_t>> bits) {
+  return Floats(vcvt_f32_f16(vreinterpret_f16_u16(bits.raw)));
+}
+
+HWY_INLINE hn::Vec<Narrow<uint16_t>> to_half(Floats v) {
+  return hn::Vec<Narrow<uint16_t>>(vreinterpret_u16_f16(vcvt_f16_f32(v.raw)));
+}
+
+template <class Code>
+HWY_INLINE Four<Ints> widen_codes(const Code* from) {
+  int16x8_t low;
+  int16x8_t high;
+  if constexpr (std::is_signed_v<Code>) {
+    const int8x16_t codes = vld1q_s8(from);
+    low = vmovl_s8(vget_low_s8(codes));
+    high = vmovl_high_s8(codes);
+  } else {
+    const uint8x16_t codes = vld1q_u8(from);
+    low = vreinterpretq_s16_u16(vmovl_u8(vget_low_u8(codes)));
+    high = vreinterpretq_s16_u16(vmovl_high_u8(codes));
+  }
+  return {Ints(vmovl_s16(vget_low_s16(low))), Ints(vmovl_high_s16(low)), Ints(vmovl_s16(vget_low_s16(high))),
+          Ints(vmovl_high_s16(high))};
+}
+
+template <class Code>
+HWY_INLINE Bytes narrow_codes(const Four<Ints>& v) {
+  const int16x8_t low = vqmovn_high_s32(vqmovn_s32(v.a.raw), v.b.raw);
+  const int16x8_t high = vqmovn_high_s32(vqmovn_s32(v.c.raw), v.d.raw);
+  if constexpr (std::is_signed_v<Code>) {
+    return Bytes(vreinterpretq_u8_s8(vqmovn_high_s16(vqmovn_s16(low), high)));
+  } else {
+    return Bytes(vqmovun_high_s16(vqmovun_s16(low), high));
+  }
+}
+
+HWY_INLINE Ints high_multiply(Ints a, Ints b) { return Ints(vqrdmulhq_s32(a.raw, b.raw)); }
+
+HWY_INLINE Ints rounding_shift(Ints x, Ints shift) {
+  // SRSHL rounds halves up, so a negative x first loses 1, unless nothing is shifted out.
+  const int32x4_t right = vnegq_s32(shift.raw);
+  return Ints(vrshlq_s32(vqaddq_s32(x.raw, vshrq_n_s32(vandq_s32(x.raw, right), 31)), right));
+}

@@ -1,0 +1,82 @@
+#include "reference/emitter.h"
+
+namespace opsweep::reference {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+double half_ulp_of_f16(double value) {
+  constexpr std::uint64_t exponent_bits = 0x7FFULL << 52U;
+  const double in_range = std::clamp(std::abs(value), 0x1p-14, 65504.0);
+  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(in_range) & exponent_bits) * 0x1p-11;
+}
+
+}  // namespace
+
+Emitter::Emitter(const TensorInfo& output, const ErrorModel& model, const Consumer& consume)
+    : type_(output.dtype),
+      read_as_(output.dtype),
+      qinfo_(is_quantized(output.dtype) ? output.qinfo : Quantization{}),
+      range_(code_range(output.dtype)),
+      model_(model),
+      consume_(consume) {
+  block_.reserve(std::min(block_size, output.elements()));
+}
+
+void Emitter::real(std::size_t index, double value, double bound) {
+  if (is_float(type_)) {
+    real_as_float(index, value, bound);
+  } else {
+    real_as_code(index, value, bound);
+  }
+}
+
+void Emitter::real_as_float(std::size_t index, double value, double bound) {
+  const double overflow = type_ == DataType::f16 ? 65520 : 0x1.ffffffp127;
+  if (!std::isfinite(value)) {
+    push(index, value, 0);
+  } else if (std::abs(value) - bound >= overflow) {
+    push(index, std::copysign(infinity, value), 0);
+  } else {
+    const double storing = type_ == DataType::f16 ? model_.half_ulps * half_ulp_of_f16(value) : 0;
+    push(index, value, bound + storing + model_.floor);
+  }
+}
+
+void Emitter::real_as_code(std::size_t index, double value, double bound) {
+  const double steps = std::isnan(value) ? 0 : value / qinfo_.scale;
+  const double unrounded = steps + qinfo_.offset;
+  // A reciprocal of the scale, a product and the sum with the offset each round once.
+  const double scalings = 4 * model_.rounding * (std::abs(steps) + std::abs(qinfo_.offset));
+  const double slack = std::isfinite(value) ? bound / qinfo_.scale + scalings : 0;
+  // Slack that lies beyond the codes' range is lost in saturation, and so is not granted.
+  const double centre = saturate(unrounded);
+  const double reach = std::max(centre - saturate(unrounded - slack), saturate(unrounded + slack) - centre);
+  push(index, centre, 0.5 + reach + model_.extra_steps);
+}
+
+void Emitter::exact(std::size_t index, double value) {
+  if (!is_float(type_)) {
+    real_as_code(index, value, 0);
+    return;
+  }
+  const double stored = type_ == DataType::f16 ? half_to_double(double_to_half(value)) : static_cast<float>(value);
+  push(index, stored, std::abs(stored) < model_.floor ? model_.floor : 0);
+}
+
+void Emitter::same_bits(std::size_t index, const void* data) {
+  if (is_float(type_)) read_as_ = type_ == DataType::f32 ? DataType::s32 : DataType::qasymm16;
+  push(index, load_element(read_as_, data, index), 0);
+}
+
+void Emitter::unjudged(std::size_t index, double value) {
+  if (!is_float(type_)) value = saturate((std::isnan(value) ? 0 : value / qinfo_.scale) + qinfo_.offset);
+  push(index, value, infinity);
+}
+
+void Emitter::flush() {
+  if (!block_.empty()) consume_({read_as_, block_});
+  block_.clear();
+}
+
+}  // namespace opsweep::reference

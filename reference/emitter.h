@@ -1,0 +1,55 @@
+#pragma once
+
+#include <opsweep/element.h>
+
+#include <limits>
+
+#include "reference/error_model.h"
+
+namespace opsweep::reference {
+
+using Consumer = std::function<void(const ReferenceBlock&)>;
+
+/// Takes results in real terms, adds what storing them in the output's type costs, and hands them on in blocks.
+class Emitter {
+ public:
+  Emitter(const TensorInfo& output, const ErrorModel& model, const Consumer& consume);
+
+  /// A real value, and the absolute error that computing it in float32 may have.
+  void real(std::size_t index, double value, double bound);
+  /// A real value that takes no arithmetic: a minimum, a clamp. Only its storing may round.
+  void exact(std::size_t index, double value);
+  /// A code that integer arithmetic defines. The relaxed tolerances allow a step.
+  void code(std::size_t index, std::int64_t code) {
+    push(index, saturate(static_cast<double>(code)), model_.extra_steps);
+  }
+  /// An index or an s32, which no tolerance relaxes.
+  void integer(std::size_t index, std::int64_t value) { push(index, static_cast<double>(value), 0); }
+  /// The element at `index` of `data`, a tensor of the output's type, with every bit kept.
+  void same_bits(std::size_t index, const void* data);
+  /// Any result passes. `value` is what the reference backend gives.
+  void unjudged(std::size_t index, double value);
+
+  void flush();
+
+ private:
+  static constexpr std::size_t block_size = 2048;
+
+  void push(std::size_t index, double value, double bound) {
+    block_.push_back({index, value, bound});
+    if (block_.size() == block_size) flush();
+  }
+  [[nodiscard]] double saturate(double code) const { return std::clamp<double>(code, range_.lowest, range_.highest); }
+  void real_as_float(std::size_t index, double value, double bound);
+  void real_as_code(std::size_t index, double value, double bound);
+
+  DataType type_;
+  DataType read_as_;
+  Quantization qinfo_;
+  CodeRange range_;
+  const ErrorModel& model_;
+  const Consumer& consume_;
+  std::vector<Expected> block_;
+};
+
+}  // namespace opsweep::reference

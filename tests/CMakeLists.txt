@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+
+add_custom_target(tests)
+
+opsweep_glob(sources tests/unit/*.cpp)
+add_executable(unit_tests ${sources})
+target_link_libraries(unit_tests PRIVATE opsweep_app opsweep_private_headers opsweep_simd GTest::gtest_main)
+# Tests compile quicker this way, and spend their time in the library.
+target_compile_options(unit_tests PRIVATE -O0)
+add_test(NAME unit COMMAND unit_tests)
+add_dependencies(tests unit_tests)
+
+# The program as users run it. Each file is one CTest test.
+if(NOT CMAKE_CROSSCOMPILING)
+  find_program(OPSWEEP_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python with pytest, numpy and jsonschema")
+  opsweep_glob(suites tests/cli/test_*.py)
+  foreach(suite IN LISTS suites)
+    get_filename_component(name "${suite}" NAME_WE)
+    add_test(NAME ${name} COMMAND "${OPSWEEP_PYTHON}" -m pytest -q -p no:cacheprovider "${suite}")
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "OPSWEEP=$<TARGET_FILE:opsweep_program>")
+  endforeach()
+endif()
