@@ -1,5 +1,6 @@
 // Tensors and their elements. `type` is always a constant, so each switch on it folds away.
 // NVIDIA is that vendor's compute capability where its forms of the primitives are wanted, else 0.
+#pragma once
 
 #define F32 0
 #define F16 1

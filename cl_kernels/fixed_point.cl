@@ -1,4 +1,6 @@
 // The two roundings that fixed-point arithmetic is built from.
+#pragma once
+
 #include "common.cl"
 
 // floor((a b + 2^30) / 2^31), as NEON's SQRDMULH. At most one operand is INT_MIN.

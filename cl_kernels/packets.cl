@@ -1,5 +1,7 @@
 // Wide loads and stores. A packet is `width` neighbouring elements: one, or 2, 4, 8 or 16 bytes of them.
 // vload16 of bytes runs at a seventh of an aligned uint4 on NVIDIA, so the address is tested instead.
+#pragma once
+
 #include "common.cl"
 
 typedef struct {

@@ -3,6 +3,8 @@
 //   weight_of(term)    what it adds to the line's total
 //   factor_of(total)   what the line's elements share
 //   result_of(term, factor)
+#pragma once
+
 #include "fixed_point.cl"
 
 #define PLAIN 0

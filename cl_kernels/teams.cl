@@ -1,4 +1,6 @@
 // Reductions over a team: a power of two of neighbouring items in a work-group.
+#pragma once
+
 #include "common.cl"
 
 // Defines `T name(T value, uint team, local uint* scratch)` for a 32-bit T. Every member gets the result.

@@ -38,6 +38,7 @@ void expand(const std::string& file, const std::string& override_dir, std::set<s
              source);
       line = fmt::format("#line {} \"{}\"", number + 1, file);
     }
+    if (line.starts_with("#pragma once")) line.clear();
     source.append(line).append("\n");
   }
 }
