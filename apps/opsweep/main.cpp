@@ -4,6 +4,8 @@
 
 #include "commands/commands.h"
 #include "datasets/core/text.h"
+#include "sweep/first_failure.h"
+#include "sweep/sweep.h"
 
 namespace opsweep {
 namespace {
@@ -19,6 +21,9 @@ constexpr std::array all_commands{
     Command{"bench", "Judge cases, then time those that passed", commands::bench},
     Command{"list", "List operators, backends or cases", commands::list},
     Command{"eval", "Run one operator on your own .npy tensors", commands::eval},
+    Command{"shrink", "Find the smallest case that still fails", commands::shrink},
+    Command{"tune", "Search variants and work-group sizes on this device", commands::tune},
+    Command{"selftest", "Show that the datasets catch every planted fault", commands::selftest},
     Command{"export", "Write cases and their inputs, to be computed anywhere", commands::export_vectors},
     Command{"check", "Judge the outputs in a vector folder", commands::check},
 };
@@ -54,6 +59,8 @@ int main(int argc, char** argv) {
     return status;
   } catch (const opsweep::HelpShown&) {
     return 0;
+  } catch (const opsweep::Interrupted&) {
+    return 128 + opsweep::interruption();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "opsweep: %s\n", opsweep::printable(error.what()).c_str());
     return 2;

@@ -20,7 +20,7 @@ struct Launch {
   cl::Kernel kernel;
   cl::NDRange items;
   cl::NDRange group;
-  std::vector<std::pair<cl_uint, std::size_t>> tensors;  ///< Argument position and slot.
+  std::vector<std::pair<unsigned, std::size_t>> tensors;  ///< Argument position and slot.
 };
 
 class QueuePlan final : public Plan {

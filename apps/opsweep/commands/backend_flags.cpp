@@ -57,13 +57,15 @@ void BackendFlags::add_jobs(CommandLine& line) {
   line.integer("--jobs N", "Worker processes (default: the cores over --threads, at most 8)", settings.jobs, 1, 512);
 }
 
-void BackendFlags::add_timing(CommandLine& line) {
-  TimingOptions& timing = settings.timing.emplace();
+void BackendFlags::add_timing(CommandLine& line, double default_seconds) {
+  TimingOptions& timing = settings.timing.emplace(TimingOptions{.max_seconds = default_seconds});
   line.section("Timing");
   line.choice<Cache>("--cache cold|warm", "Whether the tensors are evicted before each sample (default cold)",
                      timing.cache);
-  line.positive_number("--max-time SECONDS", "Wall time for the samples of one case on one backend (default 0.5)",
-                       timing.max_seconds);
+  line.positive_number(
+      "--max-time SECONDS",
+      fmt::format("Wall time for the samples of one case on one backend (default {})", default_seconds),
+      timing.max_seconds);
 }
 
 FoundBackends BackendFlags::resolve() {

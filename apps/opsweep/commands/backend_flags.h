@@ -19,7 +19,7 @@ class BackendFlags {
   /// --jobs. A command without it runs one worker.
   void add_jobs(CommandLine& line);
   /// --cache and --max-time.
-  void add_timing(CommandLine& line);
+  void add_timing(CommandLine& line, double default_seconds = TimingOptions{}.max_seconds);
 
   /// Call after parsing. Pins this process, finds the backends and completes `settings`.
   FoundBackends resolve();

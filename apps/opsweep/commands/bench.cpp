@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "commands/commands.h"
 #include "commands/selection_flags.h"
 #include "commands/sweep_command.h"
+#include "timing/speedups.h"
 
 namespace opsweep::commands {
 
@@ -13,7 +16,19 @@ int bench(const Invocation& invocation) {
   sweep.backends.add_to(line);
   sweep.add_result_flags(line);
   sweep.backends.add_timing(line);
+  std::string baseline;
+  line.text("--baseline BACKEND",
+            "Give the others' speed against it; a plugin within the relaxed bound is then timed too", baseline);
   line.parse();
+  if (!baseline.empty()) {
+    std::vector<std::string>& names = sweep.backends.names;
+    if (std::ranges::find(names, baseline) == names.end()) {
+      throw UsageError("--baseline {} must be one of those given with --backend{}", baseline,
+                       suggestion(baseline, names));
+    }
+    sweep.backends.settings.relax_for_plugins = true;
+    sweep.epilogue = [&](const Report& report) { return speedup_table(report, baseline); };
+  }
   return sweep.execute(invocation);
 }
 

@@ -5,6 +5,9 @@
 
 namespace opsweep::commands {
 
+int selftest(const Invocation& invocation);
+int shrink(const Invocation& invocation);
+int tune(const Invocation& invocation);
 int run(const Invocation& invocation);
 int bench(const Invocation& invocation);
 int list(const Invocation& invocation);

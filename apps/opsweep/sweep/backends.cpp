@@ -13,8 +13,12 @@ std::string_view family_of(std::string_view name) { return name.substr(0, name.f
 
 BackendInfo probe(const BackendChoice& choice, const BackendOptions& options) {
   const std::string what = "opening " + (choice.plugin_file.empty() ? choice.name : choice.plugin_file);
-  BackendInfo info = backend_from_json(
-      Json::parse(ask_child(what, [&] { return to_text(backend_to_json(choice.open(options).info())); })));
+  const Json answer = Json::parse(ask_child(what, [&] {
+    const BackendInfo opened = choice.open(options).info();
+    return to_text({backend_to_json(opened), opened.memory});
+  }));
+  BackendInfo info = backend_from_json(answer[0]);
+  info.memory = answer[1];
   if (!choice.name.empty()) info.name = choice.name;
   return info;
 }

@@ -98,8 +98,8 @@ class Pipeline::CaseRun {
       pipeline_.hooks_.log(entry.result.backend + " " + log.substr(0, log.find(' ')), log);
       conclude(Status::fail, log.substr(0, log.find(":\n")));
     } catch (const Error& error) {
-      const std::optional<Backend>& backend = pipeline_.backends_[entry.backend];
-      if (!backend || backend->info().memory == Memory::opencl) throw;
+      const std::optional<Stage>& stage = pipeline_.stages_[entry.backend];
+      if (!stage || stage->backend().info().memory == Memory::opencl) throw;
       conclude(Status::fail, error.what());
     }
     entry.result.duration_ns += nanoseconds_since(start);
@@ -179,12 +179,18 @@ class Pipeline::CaseRun {
     entry.result.variant = prepared.variant();
 
     pipeline_.hooks_.announce({Phase::run, entry.backend, prepared.variant()});
-    Trial::Outcome outcome =
-        Trial(backend, case_, inputs_, settings_.timing.has_value()).run(prepared, settings_.repeat);
+    Trial::Outcome outcome = trial(entry.backend).run(prepared, settings_.repeat);
+    if (!outcome.violation.empty()) trial_.reset();  // Its inputs or guards may be damaged.
     if (entry.backend == 0 && !settings_.output_file.empty()) write_npy(settings_.output_file, outcome.output);
     if (settings_.timing) entry.prepared = prepared;
     entry.violation = outcome.violation;
     keep(entry, std::move(outcome.output));
+  }
+
+  /// One backend at a time holds the tensors, for all its variants and for their timing.
+  const Trial& trial(std::size_t backend) {
+    if (std::exchange(trial_backend_, backend) != backend) trial_.reset();
+    return trial_ ? *trial_ : trial_.emplace(pipeline_.stage(backend), case_, inputs_, settings_.timing.has_value());
   }
 
   /// Equal outputs are kept, and judged, once.
@@ -242,20 +248,23 @@ class Pipeline::CaseRun {
       const PreparedOperator prepared = *std::exchange(entry.prepared, std::nullopt);
       if (entry.result.status == Status::pass) attempt(entry, [&] { entry.result.timing = time(entry, prepared); });
     }
+    trial_.reset();
+    for (Entry& entry : entries_) {
+      std::optional<Timing>& timing = entry.result.timing;
+      if (!timing) continue;
+      pipeline_.hooks_.announce({Phase::prepare, entry.backend, entry.result.variant});
+      const std::optional<double> copy = pipeline_.stopwatch_.copy_time(pipeline_.stage(entry.backend), timing->bytes);
+      if (copy) timing->share_of_copy = *copy / timing->median_ns;
+    }
   }
 
   Timing time(const Entry& entry, const PreparedOperator& prepared) {
-    const Backend& backend = pipeline_.backend(entry.backend);
-    Timing timing = [&] {
-      const Trial trial(backend, case_, inputs_, true);
-      prepared.run(trial.inputs(), trial.output());  // The first touch of the output's pages is not the kernel's cost.
-      return pipeline_.stopwatch_.time(backend, prepared, trial.inputs(), trial.output(),
-                                       workload(case_.operation, case_.inputs));
-    }();
+    const Trial& tensors = trial(entry.backend);
+    prepared.run(tensors.inputs(),
+                 tensors.output());  // The first touch of the output's pages is not the kernel's cost.
+    Timing timing = pipeline_.stopwatch_.time(pipeline_.backend(entry.backend), prepared, tensors.inputs(),
+                                              tensors.output(), workload(case_.operation, case_.inputs));
     timing.prepare_ns = entry.prepare_ns;
-    pipeline_.hooks_.announce({Phase::prepare, entry.backend, entry.result.variant});
-    if (const std::optional<double> copy = pipeline_.stopwatch_.copy_time(backend, timing.bytes))
-      timing.share_of_copy = *copy / timing.median_ns;
     return timing;
   }
 
@@ -266,19 +275,21 @@ class Pipeline::CaseRun {
   std::vector<HostTensor> inputs_;
   std::vector<HostTensor> outputs_;
   std::deque<Entry> entries_;
+  std::optional<Trial> trial_;
+  std::size_t trial_backend_ = 0;
 };
 
 Pipeline::Pipeline(const Settings& settings, Hooks hooks)
     : settings_(settings),
       hooks_(std::move(hooks)),
-      backends_(settings.backends.size()),
+      stages_(settings.backends.size()),
       stopwatch_(settings.timing.value_or(TimingOptions{})),
       harness_threads_(std::max(usable_cores() / settings.jobs, 1)) {}
 
-const Backend& Pipeline::backend(std::size_t index) {
-  std::optional<Backend>& backend = backends_[index];
+Stage& Pipeline::stage(std::size_t backend) {
+  std::optional<Stage>& stage = stages_[backend];
   try {
-    return backend ? *backend : backend.emplace(settings_.backends[index].open(settings_.backend_options));
+    return stage ? *stage : stage.emplace(settings_.backends[backend].open(settings_.backend_options));
   } catch (const Unsupported& error) {
     // It opened before the sweep, so it is lost and not merely unsupported.
     throw Error(fmt::format("the backend no longer opens: {}", error.what()));

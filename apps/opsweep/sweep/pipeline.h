@@ -34,11 +34,12 @@ class Pipeline {
  private:
   class CaseRun;
 
-  const Backend& backend(std::size_t index);
+  Stage& stage(std::size_t backend);
+  const Backend& backend(std::size_t index) { return stage(index).backend(); }
 
   const Settings& settings_;
   Hooks hooks_;
-  std::vector<std::optional<Backend>> backends_;
+  std::vector<std::optional<Stage>> stages_;
   Stopwatch stopwatch_;
   int harness_threads_;
 };

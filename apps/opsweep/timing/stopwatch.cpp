@@ -38,10 +38,11 @@ Timing Stopwatch::time(const Backend& backend, const PreparedOperator& prepared,
           .gb_per_s = static_cast<double>(work.bytes) / spread.median};
 }
 
-std::optional<double> Stopwatch::copy_time(const Backend& backend, std::uint64_t bytes) {
+std::optional<double> Stopwatch::copy_time(Stage& stage, std::uint64_t bytes) {
+  const Backend& backend = stage.backend();
   const std::tuple key(backend.info().memory, backend.info().device, bytes);
   try {
-    if (!copy_times_.contains(key)) copy_times_[key] = measure_copy(backend, bytes);
+    if (!copy_times_.contains(key)) copy_times_[key] = measure_copy(stage, bytes);
     return copy_times_[key];
   } catch (const Unsupported&) {
     return std::nullopt;
@@ -50,10 +51,11 @@ std::optional<double> Stopwatch::copy_time(const Backend& backend, std::uint64_t
   }
 }
 
-double Stopwatch::measure_copy(const Backend& backend, std::uint64_t bytes) const {
+double Stopwatch::measure_copy(Stage& stage, std::uint64_t bytes) const {
+  const Backend& backend = stage.backend();
   const TensorInfo half{{static_cast<std::int64_t>((bytes + 7) / 8)}, DataType::s32};
-  const GuardedTensor from(backend, half, {.for_timing = true}, "the copy's input");
-  const GuardedTensor to(backend, half, {.for_timing = true}, "the copy's output");
+  const GuardedTensor from(stage, half, {.for_timing = true}, "the copy's input");
+  const GuardedTensor to(stage, half, {.for_timing = true}, "the copy's output");
   from.fill(std::byte{0x3B});  // Untouched memory would all be the same page.
   double best = HUGE_VAL;
   for (const PreparedOperator& copy : backend.prepare_copies(half)) {

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "report/report.h"
+#include "verdict/stage.h"
 
 namespace opsweep {
 
@@ -24,12 +25,12 @@ class Stopwatch {
                             const Tensor& output, const Workload& work) const;
 
   /// Nanoseconds for the best copy that moves as many bytes; empty if there is no room for one.
-  std::optional<double> copy_time(const Backend& backend, std::uint64_t bytes);
+  std::optional<double> copy_time(Stage& stage, std::uint64_t bytes);
 
  private:
   [[nodiscard]] std::vector<double> samples(const Backend& backend, const PreparedOperator& prepared,
                                             std::span<const Tensor> inputs, const Tensor& output, double seconds) const;
-  [[nodiscard]] double measure_copy(const Backend& backend, std::uint64_t bytes) const;
+  [[nodiscard]] double measure_copy(Stage& stage, std::uint64_t bytes) const;
 
   TimingOptions options_;
   /// By device, so that backends on the same hardware are set against the same copy.

@@ -36,9 +36,11 @@ std::string shared_error(const WrongElements& wrong, DataType type) {
   if (wrong.nans == wrong.count) return "all NaN";
   if (wrong.missed_nans == wrong.count) return "all should be NaN";
   if (wrong.nans + wrong.missed_nans > 0) return "";
-  if (wrong.wrapped == wrong.count) return "all should have saturated, and look wrapped";
   const char* side = wrong.steps.low > 0 ? "high" : "low";
   const double largest = std::max(-wrong.steps.low, wrong.steps.high);
+  if (wrong.wrapped == wrong.count && largest > std::ldexp(1, 8 * static_cast<int>(size_of(type)) - 1)) {
+    return "all should have saturated, and look wrapped";
+  }
   if (!is_float(type) && wrong.steps.single()) {
     return largest == 1 ? fmt::format("all one step {}", side) : fmt::format("all {} steps {}", largest, side);
   }

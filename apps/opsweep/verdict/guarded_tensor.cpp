@@ -5,17 +5,18 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <list>
+#include <utility>
 
 namespace opsweep {
 namespace {
 
 constexpr std::size_t least_guard = 256;
-constexpr std::size_t piece_bytes = 16U << 20U;
+constexpr std::size_t piece_bytes = 8U << 20U;
 
 std::size_t round_up(std::size_t value, std::size_t step) { return (value + step - 1) / step * step; }
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
-TensorInfo byte_tensor(std::size_t count) { return {{static_cast<std::int64_t>(count)}, DataType::qasymm8}; }
 
 struct GuardPage {
   const std::byte* start;
@@ -41,7 +42,7 @@ std::shared_ptr<void> map_between_guards(std::size_t bytes, const std::string& n
     munmap(start, bytes + 2 * page);
   });
   if (mprotect(mapping.get(), bytes, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
-  if (bytes >= piece_bytes / 4) madvise(mapping.get(), bytes, MADV_HUGEPAGE);
+  if (bytes >= piece_bytes / 2) madvise(mapping.get(), bytes, MADV_HUGEPAGE);
   return mapping;
 }
 
@@ -70,70 +71,84 @@ struct GuardedTensor::Layout {
   std::size_t total;
 };
 
-GuardedTensor::GuardedTensor(const Backend& backend, const TensorInfo& info, Placement placement, std::string name)
-    : GuardedTensor(backend, info, Layout(backend.info(), info, placement), std::move(name)) {}
+GuardedTensor::GuardedTensor(Stage& stage, const TensorInfo& info, Placement placement, std::string name)
+    : GuardedTensor(stage, info, Layout(stage.backend().info(), info, placement), std::move(name)) {}
 
-GuardedTensor::GuardedTensor(const Backend& backend, const TensorInfo& info, const Layout& layout, std::string name)
+GuardedTensor::GuardedTensor(Stage& stage, const TensorInfo& info, const Layout& layout, std::string name)
     : name_(std::move(name)),
-      front_(layout.front),
-      back_(layout.total - layout.front - info.bytes()),
-      mapping_(backend.info().memory == Memory::host ? map_between_guards(layout.total, name_) : nullptr),
-      whole_(mapping_ ? backend.wrap(byte_tensor(layout.total), mapping_.get())
-                      : backend.allocate(byte_tensor(layout.total))),
-      tensor_(whole_.view(info, front_)) {
-  if (front_ > 0) bytes_at(0, front_).write(guard_bytes(front_));
-  if (back_ > 0) bytes_at(front_ + info.bytes(), back_).write(guard_bytes(back_));
+      begin_(layout.front),
+      end_(layout.front + info.bytes()),
+      total_(layout.total),
+      salt_(name_ == "the output" ? 2 : 0),
+      mapping_(stage.backend().info().memory == Memory::host ? map_between_guards(total_, name_) : nullptr),
+      whole_(mapping_ ? std::make_shared<Tensor>(stage.backend().wrap(byte_tensor(total_), mapping_.get()))
+                      : stage.borrow(total_)),
+      tensor_(whole_->view(info, begin_)) {}
+
+/// Large in any type, so that a stray read shows in the result. An input's and the output's differ, so that a stray
+/// copy of one onto the other shows too.
+std::byte GuardedTensor::guard_byte(std::size_t position) const {
+  const std::size_t distance = position < begin_ ? begin_ - position : position - end_;
+  return static_cast<std::byte>((tensor_.info().dtype == DataType::qasymm8 ? 0xFC : 0x7C) + (distance + salt_) % 3);
 }
 
-Tensor GuardedTensor::bytes_at(std::size_t offset, std::size_t count) const {
-  return whole_.view(byte_tensor(count), offset);
+void GuardedTensor::for_pieces(const std::function<void(std::size_t, std::size_t)>& move) const {
+  // Pieces are cut at whole elements.
+  for (std::size_t begin = 0, cut = begin_ + piece_bytes; begin < total_; cut += piece_bytes) {
+    const std::size_t end = cut < end_ ? cut : total_;
+    move(std::exchange(begin, end), end);
+  }
 }
 
-/// Large as any type, so that a stray read shows in the result. They differ from place to place and from
-/// tensor to tensor, so that a stray copy of one guard onto another shows too.
-std::vector<std::byte> GuardedTensor::guard_bytes(std::size_t count) const {
-  const unsigned large = tensor_.info().dtype == DataType::qasymm8 ? 0xFC : 0x7C;
-  const std::size_t salt = name_ == "the output" ? 2 : 0;
-  std::vector<std::byte> bytes(count);
-  for (std::size_t i = 0; i < count; ++i) bytes[i] = static_cast<std::byte>(large + (i + salt) % 3);
-  return bytes;
+std::span<std::byte> GuardedTensor::staging(std::size_t begin, std::size_t end) const {
+  if (mapping_) return {static_cast<std::byte*>(mapping_.get()) + begin, end - begin};
+  static std::vector<std::byte> piece;
+  if (piece.size() < end - begin) piece.resize(end - begin);
+  return {piece.data(), end - begin};
+}
+
+void GuardedTensor::store(const std::function<void(std::size_t, std::span<std::byte>)>& set) const {
+  for_pieces([&](std::size_t begin, std::size_t end) {
+    const std::span<std::byte> piece = staging(begin, end);
+    const std::size_t first = std::max(begin, begin_);
+    const std::size_t last = std::min(end, end_);
+    for (std::size_t i = begin; i < first; ++i) piece[i - begin] = guard_byte(i);
+    set(first - begin_, piece.subspan(first - begin, last - first));
+    for (std::size_t i = last; i < end; ++i) piece[i - begin] = guard_byte(i);
+    if (!mapping_) whole_->view(byte_tensor(piece.size()), begin).write(piece);
+  });
+}
+
+void GuardedTensor::write(std::span<const std::byte> contents) const {
+  store([&](std::size_t offset, std::span<std::byte> piece) {
+    std::memcpy(piece.data(), &contents[offset], piece.size());
+  });
 }
 
 void GuardedTensor::fill(std::byte value) const {
-  const std::size_t bytes = tensor_.info().bytes();
-  const std::vector<std::byte> piece(std::min(bytes, piece_bytes), value);
-  for (std::size_t offset = 0; offset < bytes; offset += piece_bytes) {
-    const std::size_t count = std::min(piece_bytes, bytes - offset);
-    bytes_at(front_ + offset, count).write({piece.data(), count});
-  }
+  store([&](std::size_t /*offset*/, std::span<std::byte> piece) {
+    std::memset(piece.data(), static_cast<int>(value), piece.size());
+  });
 }
 
-void GuardedTensor::read_pieces(const std::function<void(std::size_t, std::span<const std::byte>)>& visit) const {
-  const std::size_t bytes = tensor_.info().bytes();
-  if (mapping_) {
-    visit(0, {static_cast<const std::byte*>(mapping_.get()) + front_, bytes});
-    return;
-  }
-  std::vector<std::byte> piece;
-  for (std::size_t offset = 0; offset < bytes; offset += piece_bytes) {
-    piece.resize(std::min(piece_bytes, bytes - offset));
-    bytes_at(front_ + offset, piece.size()).read(piece);
-    visit(offset, piece);
-  }
-}
-
-std::string GuardedTensor::damage() const {
-  for (const bool before : {false, true}) {
-    const std::size_t count = before ? front_ : back_;
-    if (count == 0) continue;
-    const std::vector<std::byte> found =
-        bytes_at(before ? 0 : front_ + tensor_.info().bytes(), count).download<std::byte>();
-    const auto at = static_cast<std::size_t>(std::ranges::mismatch(found, guard_bytes(count)).in1 - found.begin());
-    if (at == count) continue;
-    if (before) return fmt::format("wrote out of bounds, {} bytes before the start of {}", count - at, name_);
-    return fmt::format("wrote out of bounds, at byte {} past the end of {}", at + 1, name_);
-  }
-  return "";
+std::string GuardedTensor::inspect(const Visit& visit) const {
+  std::string damage;
+  for_pieces([&](std::size_t begin, std::size_t end) {
+    const std::span<std::byte> piece = staging(begin, end);
+    if (!mapping_) whole_->view(byte_tensor(piece.size()), begin).read(piece);
+    const std::size_t first = std::max(begin, begin_);
+    const std::size_t last = std::min(end, end_);
+    for (std::size_t i = begin; i < first && damage.empty(); ++i) {
+      if (piece[i - begin] != guard_byte(i))
+        damage = fmt::format("wrote out of bounds, {} bytes before the start of {}", begin_ - i, name_);
+    }
+    visit(first - begin_, piece.subspan(first - begin, last - first));
+    for (std::size_t i = last; i < end && damage.empty(); ++i) {
+      if (piece[i - begin] != guard_byte(i))
+        damage = fmt::format("wrote out of bounds, at byte {} past the end of {}", i - end_ + 1, name_);
+    }
+  });
+  return damage;
 }
 
 std::string_view guard_page_at(const void* address) {

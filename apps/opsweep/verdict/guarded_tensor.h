@@ -1,8 +1,8 @@
 #pragma once
 
-#include <opsweep/backend.h>
-
 #include <functional>
+
+#include "verdict/stage.h"
 
 namespace opsweep {
 
@@ -15,32 +15,39 @@ struct Placement {
 /// accessed: at its end, or if it is misaligned, just before its start.
 class GuardedTensor {
  public:
-  /// Throws Unsupported if there is no room.
-  GuardedTensor(const Backend& backend, const TensorInfo& info, Placement placement, std::string name);
+  using Visit = std::function<void(std::size_t offset, std::span<const std::byte> piece)>;
+
+  /// Throws Unsupported or std::bad_alloc if there is no room.
+  GuardedTensor(Stage& stage, const TensorInfo& info, Placement placement, std::string name);
 
   [[nodiscard]] const Tensor& tensor() const { return tensor_; }
 
-  /// Sets every byte of the tensor.
+  /// Each sets the guards too.
+  void write(std::span<const std::byte> contents) const;
   void fill(std::byte value) const;
 
-  /// Calls `visit(offset, bytes)` for the tensor's contents, a bounded piece at a time.
-  void read_pieces(const std::function<void(std::size_t, std::span<const std::byte>)>& visit) const;
-
-  /// Says where a guard was overwritten; empty if none was.
-  [[nodiscard]] std::string damage() const;
+  /// Shows `visit` the tensor's contents, a piece at a time. Says where a guard was overwritten, if one was.
+  [[nodiscard]] std::string inspect(const Visit& visit) const;
 
  private:
   struct Layout;
-  GuardedTensor(const Backend& backend, const TensorInfo& info, const Layout& layout, std::string name);
+  GuardedTensor(Stage& stage, const TensorInfo& info, const Layout& layout, std::string name);
 
-  [[nodiscard]] Tensor bytes_at(std::size_t offset, std::size_t count) const;
-  [[nodiscard]] std::vector<std::byte> guard_bytes(std::size_t count) const;
+  /// Calls `move(begin, end)` for each piece of the whole. A small tensor is one piece with its guards, since each
+  /// transfer to a device has a fixed cost.
+  void for_pieces(const std::function<void(std::size_t, std::size_t)>& move) const;
+  /// `set(offset, piece)` gives a piece its contents.
+  void store(const std::function<void(std::size_t, std::span<std::byte>)>& set) const;
+  [[nodiscard]] std::byte guard_byte(std::size_t position) const;
+  [[nodiscard]] std::span<std::byte> staging(std::size_t begin, std::size_t end) const;
 
   std::string name_;
-  std::size_t front_;
-  std::size_t back_;
+  std::size_t begin_;
+  std::size_t end_;
+  std::size_t total_;
+  unsigned salt_;
   std::shared_ptr<void> mapping_;
-  Tensor whole_;
+  std::shared_ptr<const Tensor> whole_;
   Tensor tensor_;
 };
 

@@ -15,14 +15,14 @@ namespace {
 constexpr std::byte first_prefill{0xFF};
 constexpr std::byte second_prefill{0x5A};
 
-std::vector<GuardedTensor> place(const Backend& backend, const Case& valid, bool in_place, bool for_timing) {
+std::vector<GuardedTensor> place(Stage& stage, const Case& valid, bool in_place, bool for_timing) {
   const Placement placement{static_cast<std::size_t>(valid.params.get<std::int64_t>("misalign")), for_timing};
   std::vector<GuardedTensor> guarded;
   for (const InputSpec& spec : inputs_of(valid.operation)) {
-    guarded.emplace_back(backend, valid.inputs.at(guarded.size()), placement,
+    guarded.emplace_back(stage, valid.inputs.at(guarded.size()), placement,
                          spec.name == "input" ? "the input" : spec.name);
   }
-  if (!in_place) guarded.emplace_back(backend, validate(valid.operation, valid.inputs), placement, "the output");
+  if (!in_place) guarded.emplace_back(stage, validate(valid.operation, valid.inputs), placement, "the output");
   return guarded;
 }
 
@@ -32,24 +32,22 @@ bool all_bytes_are(const std::byte* element, std::size_t size, std::byte value) 
 
 bool holds_prefill(const HostTensor& output) {
   const std::size_t size = size_of(output.info().dtype);
-  const std::span<const std::byte> bytes = output.bytes();
-  // The last byte is a float's sign and exponent, and so is seldom 0xFF.
-  for (std::size_t i = 0; i < bytes.size(); i += size) {
-    if (bytes[i + size - 1] == first_prefill && all_bytes_are(&bytes[i], size, first_prefill)) return true;
-  }
-  return false;
+  const auto holds = [&]<class Word>(Word prefill) {
+    const auto* words = static_cast<const Word*>(output.data());
+    return std::find(words, words + output.size(), prefill) != words + output.size();
+  };
+  if (size == 1) return holds(std::uint8_t{UINT8_MAX});
+  return size == 2 ? holds(std::uint16_t{UINT16_MAX}) : holds(UINT32_MAX);
 }
 
-/// The index of the first element that differs, if any does.
-std::optional<std::size_t> first_difference(const GuardedTensor& guarded, const HostTensor& wanted) {
-  std::optional<std::size_t> index;
-  guarded.read_pieces([&](std::size_t offset, std::span<const std::byte> piece) {
+/// Keeps the index of the first element that differs from `wanted`.
+GuardedTensor::Visit compare_with(const HostTensor& wanted, std::optional<std::size_t>& index) {
+  return [&](std::size_t offset, std::span<const std::byte> piece) {
     const std::span<const std::byte> same = wanted.bytes().subspan(offset, piece.size());
     if (index || std::memcmp(piece.data(), same.data(), piece.size()) == 0) return;
     const auto byte = static_cast<std::size_t>(std::ranges::mismatch(piece, same).in1 - piece.begin());
     index = (offset + byte) / size_of(wanted.info().dtype);
-  });
-  return index;
+  };
 }
 
 std::string spelled_index(const HostTensor& tensor, std::size_t flat) {
@@ -60,20 +58,20 @@ std::string spelled_index(const HostTensor& tensor, std::size_t flat) {
 
 }  // namespace
 
-Trial::Trial(const Backend& backend, const Case& valid, const std::vector<HostTensor>& inputs, bool for_timing)
-    : backend_(backend),
+Trial::Trial(Stage& stage, const Case& valid, const std::vector<HostTensor>& inputs, bool for_timing)
+    : backend_(stage.backend()),
       data_(inputs),
       specs_(inputs_of(valid.operation)),
       in_place_(valid.params.get_or("in_place", false)),
-      guarded_(place(backend, valid, in_place_, for_timing)),
+      guarded_(place(stage, valid, in_place_, for_timing)),
       output_(guarded_output().tensor().view(validate(valid.operation, valid.inputs))) {
   for (const GuardedTensor& guarded : guarded_) tensors_.push_back(guarded.tensor());
-  for (std::size_t i = 0; i < inputs.size(); ++i) tensors_[i].write(inputs[i].bytes());
+  for (std::size_t i = 0; i < inputs.size(); ++i) guarded_[i].write(inputs[i].bytes());
 }
 
 void Trial::run_once(const PreparedOperator& prepared, std::byte prefill) const {
   if (in_place_) {
-    tensors_[0].write(data_[0].bytes());
+    guarded_[0].write(data_[0].bytes());
   } else {
     guarded_output().fill(prefill);
   }
@@ -84,8 +82,9 @@ void Trial::run_once(const PreparedOperator& prepared, std::byte prefill) const 
 Trial::Outcome Trial::run(const PreparedOperator& prepared, std::uint64_t repeat) const {
   Outcome outcome{HostTensor(output_.info()), ""};
   run_once(prepared, first_prefill);
-  output_.read(outcome.output.bytes());
-  outcome.violation = damage();
+  outcome.violation = guarded_output().inspect([&](std::size_t offset, std::span<const std::byte> piece) {
+    std::memcpy(&outcome.output.bytes()[offset], piece.data(), piece.size());
+  });
   if (outcome.violation.empty() && !in_place_ && holds_prefill(outcome.output)) {
     run_once(prepared, second_prefill);
     outcome.violation = unwritten(outcome.output);
@@ -94,18 +93,16 @@ Trial::Outcome Trial::run(const PreparedOperator& prepared, std::uint64_t repeat
     run_once(prepared, run % 2 == 0 ? second_prefill : first_prefill);
     outcome.violation = difference(outcome.output, run);
   }
-  if (outcome.violation.empty() && repeat > 1) outcome.violation = damage();
+  if (outcome.violation.empty()) outcome.violation = input_damage();
   return outcome;
 }
 
-std::string Trial::damage() const {
-  for (const GuardedTensor& guarded : guarded_) {
-    if (std::string damage = guarded.damage(); !damage.empty()) return damage;
-  }
+std::string Trial::input_damage() const {
   for (std::size_t i = in_place_ ? 1 : 0; i < data_.size(); ++i) {
-    if (const std::optional<std::size_t> index = first_difference(guarded_[i], data_[i])) {
-      return fmt::format("changed its input \"{}\", first at {}", specs_[i].name, spelled_index(data_[i], *index));
-    }
+    std::optional<std::size_t> changed;
+    if (std::string damage = guarded_[i].inspect(compare_with(data_[i], changed)); !damage.empty()) return damage;
+    if (changed)
+      return fmt::format("changed its input \"{}\", first at {}", specs_[i].name, spelled_index(data_[i], *changed));
   }
   return "";
 }
@@ -114,7 +111,7 @@ std::string Trial::unwritten(const HostTensor& first) const {
   const std::size_t size = size_of(first.info().dtype);
   std::size_t count = 0;
   std::size_t first_index = 0;
-  guarded_output().read_pieces([&](std::size_t offset, std::span<const std::byte> piece) {
+  const std::string damage = guarded_output().inspect([&](std::size_t offset, std::span<const std::byte> piece) {
     if (std::memcmp(piece.data(), &first.bytes()[offset], piece.size()) == 0) return;
     for (std::size_t i = 0; i < piece.size(); i += size) {
       if (!all_bytes_are(&piece[i], size, second_prefill) ||
@@ -123,14 +120,16 @@ std::string Trial::unwritten(const HostTensor& first) const {
       if (count++ == 0) first_index = (offset + i) / size;
     }
   });
-  if (count == 0) return "";
+  if (count == 0) return damage;
   return fmt::format("left {} of {} elements unwritten, first at {}", count, first.size(),
                      spelled_index(first, first_index));
 }
 
 std::string Trial::difference(const HostTensor& first, std::uint64_t run) const {
-  const std::optional<std::size_t> index = first_difference(guarded_output(), first);
-  return index ? fmt::format("run {} gave other bits than run 1, first at {}", run, spelled_index(first, *index)) : "";
+  std::optional<std::size_t> index;
+  const std::string damage = guarded_output().inspect(compare_with(first, index));
+  return index ? fmt::format("run {} gave other bits than run 1, first at {}", run, spelled_index(first, *index))
+               : damage;
 }
 
 }  // namespace opsweep

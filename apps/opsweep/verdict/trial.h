@@ -13,19 +13,18 @@ class Trial {
     std::string violation;  ///< A stray write, a changed input, an unwritten element or a changing result.
   };
 
-  Trial(const Backend& backend, const Case& valid, const std::vector<HostTensor>& inputs, bool for_timing);
+  Trial(Stage& stage, const Case& valid, const std::vector<HostTensor>& inputs, bool for_timing);
 
   /// Runs `repeat` times, and demands the same bits of each.
   [[nodiscard]] Outcome run(const PreparedOperator& prepared, std::uint64_t repeat) const;
 
   [[nodiscard]] std::span<const Tensor> inputs() const { return {tensors_.data(), data_.size()}; }
   [[nodiscard]] const Tensor& output() const { return output_; }
-  [[nodiscard]] std::span<const Tensor> all_tensors() const { return tensors_; }
 
  private:
   void run_once(const PreparedOperator& prepared, std::byte prefill) const;
   [[nodiscard]] const GuardedTensor& guarded_output() const { return in_place_ ? guarded_.front() : guarded_.back(); }
-  [[nodiscard]] std::string damage() const;
+  [[nodiscard]] std::string input_damage() const;
   [[nodiscard]] std::string unwritten(const HostTensor& first) const;
   [[nodiscard]] std::string difference(const HostTensor& first, std::uint64_t run) const;
 

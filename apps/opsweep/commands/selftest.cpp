@@ -1,0 +1,91 @@
+#include <algorithm>
+
+#include "commands/backend_flags.h"
+#include "commands/commands.h"
+#include "datasets/core/text.h"
+#include "io/vector_folder.h"
+#include "sweep/child_process.h"
+#include "sweep/first_failure.h"
+#include "sweep/selection.h"
+#include "verdict/judge.h"
+
+namespace opsweep::commands {
+namespace {
+
+/// The plugin's variant with no fault in it. It must pass, or catching the others would prove nothing.
+constexpr std::string_view control = "none";
+
+std::map<std::string, std::vector<Case>> cases_by_operator(const SelectionOptions& options) {
+  std::map<std::string, std::vector<Case>> cases;
+  Selection selection(options);
+  while (std::optional<Case> one = selection.next()) cases[one->operation.name].push_back(std::move(*one));
+  return cases;
+}
+
+std::vector<std::string> faults_of(const Case& one, const Settings& settings) {
+  const std::string names = ask_child("listing the faults", [&] {
+    return join(settings.backends[0].open(settings.backend_options).variants(one.operation, one.inputs), " ");
+  });
+  const std::vector<std::string_view> words = split(names, " ");
+  return {words.begin(), words.end()};
+}
+
+bool passes_a_constant(const Case& one, const Settings& settings) {
+  HostTensor output(validate(one.operation, one.inputs));
+  if (output.size() < 2) return false;
+  std::ranges::fill(output.bytes(), std::byte{0});
+  return judge(one, load_inputs(one, settings.seed, 1), {&output}, {settings.tolerance})[0].passes_a_constant();
+}
+
+void list_blind_cases(const std::map<std::string, std::vector<Case>>& cases, const Settings& settings) {
+  std::vector<std::string> blind;
+  std::size_t total = 0;
+  for (const auto& entry : cases) {
+    for (const Case& one : entry.second) {
+      ++total;
+      if (passes_a_constant(one, settings)) blind.push_back("  " + one.name + "\n");
+    }
+  }
+  fmt::print("One value in every element would pass {} of the {} cases, leaving out those with one element:\n{}\n",
+             blind.size(), total, printable(join(blind, "")));
+}
+
+}  // namespace
+
+int selftest(const Invocation& invocation) {
+  CommandLine line(invocation);
+  BackendFlags backends;
+  backends.default_names = {"faults"};
+  Settings& settings = backends.settings;
+  settings.repeat = 2;  // A race shows only from one run to the next.
+  SelectionOptions options{.skip_rejected = true};
+  line.positionals("OP", "Operators; by default, all", options.targets);
+  line.text("--dataset FILE", "Try your dataset in place of the built-in precommit cases", options.dataset);
+  line.integer("--seed N", "Inputs depend on it and on the case (default 0)", settings.seed, 0, INT64_MAX);
+  backends.add_tolerance(line);
+  line.parse();
+  const std::map<std::string, std::vector<Case>> cases = cases_by_operator(options);
+  backends.resolve();
+
+  list_blind_cases(cases, settings);
+  std::size_t caught = 0;
+  std::size_t survivors = 0;
+  for (const auto& [op, own_cases] : cases) {
+    for (const std::string& fault : faults_of(own_cases.front(), settings)) {
+      settings.variant = fault;
+      const std::optional<Failure> failure = first_failure(own_cases, settings);
+      if (fault == control) {
+        if (failure) throw UsageError("{} fails with no fault planted: {}", failure->one.name, failure->result.reason);
+        continue;
+      }
+      ++(failure ? caught : survivors);
+      const std::string outcome =
+          failure ? fmt::format("caught by {}\n    {}", failure->one.name, failure->result.reason) : "SURVIVED";
+      fmt::print("{} {}: {}\n", op, fault, printable(outcome));
+    }
+  }
+  fmt::print("\n{} faults caught, {} survived\n", caught, survivors);
+  return survivors == 0 ? 0 : 1;
+}
+
+}  // namespace opsweep::commands
