@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 tool_packages=(cmake ninja-build g++ libcli11-dev nlohmann-json3-dev opencl-clhpp-headers)
 # These are installed for each architecture that is built.
-library_packages=(libhwy-dev libfmt-dev libpugixml-dev libbenchmark-dev ocl-icd-opencl-dev)
+library_packages=(libgomp1 libhwy-dev libfmt-dev libpugixml-dev libbenchmark-dev ocl-icd-opencl-dev)
 # shellcheck disable=SC2034  # For the scripts that source this.
 test_packages=(
   libgtest-dev libgemmlowp-dev

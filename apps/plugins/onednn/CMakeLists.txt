@@ -1,0 +1,15 @@
+find_package(dnnl 3 CONFIG QUIET HINTS "${PROJECT_SOURCE_DIR}/build/peers/onednn")
+if(NOT dnnl_FOUND OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+opsweep_plugin(onednn onednn.cpp chain.cpp layers.cpp)
+target_link_libraries(opsweep_plugin_onednn PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
+
+# conda-forge's build needs its own, newer C++ library, and a process keeps the first that it loads.
+# A link beside libopsweep.so makes the program load that one.
+get_filename_component(runtime "${dnnl_DIR}/../../libstdc++.so.6" ABSOLUTE)
+if(EXISTS "${runtime}" AND NOT runtime MATCHES "^/usr/")
+  file(MAKE_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+  file(CREATE_LINK "${runtime}" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libstdc++.so.6" SYMBOLIC)
+endif()
