@@ -6,6 +6,7 @@ option(OPSWEEP_OPENCL "Build the OpenCL backend" ON)
 option(OPSWEEP_PROGRAM "Build the program and its plugins" ${PROJECT_IS_TOP_LEVEL})
 option(OPSWEEP_TESTS "Offer the `tests` target" OFF)
 option(OPSWEEP_WERROR "Treat compiler warnings as errors" OFF)
+set(OPSWEEP_X86_TARGETS "avx2;avx512;avx512_vnni" CACHE STRING "The x86 vector targets to build beside ssse3")
 
 include(GNUInstallDirs)
 include(scripts/cmake/helpers.cmake)
@@ -21,6 +22,10 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+# Most of a small file's time goes on its headers, so each folder is compiled as one.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
 
 # Without contraction, inputs and references have the same bits on every platform.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
@@ -38,6 +43,7 @@ if(OPSWEEP_PROGRAM)
   add_subdirectory(apps/opsweep)
   add_subdirectory(apps/plugins)
 endif()
+include(scripts/cmake/install.cmake)
 if(OPSWEEP_TESTS)
   enable_testing()
   add_subdirectory(tests EXCLUDE_FROM_ALL)

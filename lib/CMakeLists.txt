@@ -6,8 +6,13 @@ target_link_libraries(opsweep_simd INTERFACE hwy::hwy)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   # Without an SSSE3 baseline, GCC 12 falls back to a target of one lane.
   target_compile_options(opsweep_simd INTERFACE -mssse3)
+  string(TOUPPER "${OPSWEEP_X86_TARGETS}" targets)
+  list(TRANSFORM targets REPLACE "512" "3")
+  list(TRANSFORM targets REPLACE "VNNI" "DL")
+  list(PREPEND targets SSSE3)
+  list(JOIN targets "|HWY_" targets)
   target_compile_definitions(opsweep_simd INTERFACE HWY_WANT_AVX3_DL HWY_COMPILE_ALL_ATTAINABLE
-    "HWY_DISABLED_TARGETS=~(HWY_SSSE3|HWY_AVX2|HWY_AVX3|HWY_AVX3_DL)")
+    "HWY_DISABLED_TARGETS=~(HWY_${targets})")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   target_compile_definitions(opsweep_simd INTERFACE HWY_COMPILE_ONLY_STATIC)
 else()
@@ -23,11 +28,14 @@ target_link_libraries(opsweep_private_headers INTERFACE fmt::fmt)
 opsweep_glob(kernel_sources neon/*.cpp)
 add_library(opsweep_cpu OBJECT ${kernel_sources})
 target_link_libraries(opsweep_cpu PRIVATE opsweep_private_headers opsweep_simd OpenMP::OpenMP_CXX)
+# Highway includes each of these files anew for each target.
+set_target_properties(opsweep_cpu PROPERTIES UNITY_BUILD OFF)
 
 opsweep_glob(sources lib/core/*.cpp lib/ops/*.cpp lib/plugin/*.cpp lib/registry/*.cpp reference/*.cpp)
 add_library(opsweep SHARED $<TARGET_OBJECTS:opsweep_cpu> ${sources})
 add_library(opsweep::opsweep ALIAS opsweep)
-set_target_properties(opsweep PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(opsweep PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  UNITY_BUILD_MODE GROUP)
 set_source_files_properties(registry/operators.cpp PROPERTIES COMPILE_DEFINITIONS OPSWEEP_VERSION="${PROJECT_VERSION}")
 target_compile_features(opsweep PUBLIC cxx_std_20)
 target_include_directories(opsweep PUBLIC

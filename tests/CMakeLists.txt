@@ -7,8 +7,14 @@ add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE opsweep_app opsweep_private_headers opsweep_simd GTest::gtest_main)
 # Tests compile quicker this way, and spend their time in the library.
 target_compile_options(unit_tests PRIVATE -O0)
+set_source_files_properties(unit/simd_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_test(NAME unit COMMAND unit_tests)
 add_dependencies(tests unit_tests)
+
+add_executable(api_v1 outside/api_v1.cpp)
+target_link_libraries(api_v1 PRIVATE opsweep)
+add_test(NAME api_v1 COMMAND api_v1)
+add_dependencies(tests api_v1)
 
 # The program as users run it. Each file is one CTest test.
 if(NOT CMAKE_CROSSCOMPILING)

@@ -7,6 +7,7 @@ find_package(pugixml REQUIRED)
 opsweep_glob(sources apps/opsweep/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(opsweep_app STATIC ${sources})
+set_target_properties(opsweep_app PROPERTIES UNITY_BUILD_MODE GROUP)
 target_include_directories(opsweep_app PUBLIC .)
 target_link_libraries(opsweep_app PUBLIC opsweep_datasets PRIVATE benchmark::benchmark CLI11::CLI11 pugixml::pugixml)
 # Flags are parsed once, and optimizing CLI11 would take longer than any kernel does to compile.

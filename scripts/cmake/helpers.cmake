@@ -4,6 +4,11 @@ set(OPSWEEP_GENERATED "${PROJECT_BINARY_DIR}/generated")
 function(opsweep_glob variable)
   list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/")
   file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
+  foreach(file IN LISTS found)
+    get_filename_component(folder "${file}" DIRECTORY)
+    get_filename_component(folder "${folder}" NAME)
+    set_source_files_properties("${file}" PROPERTIES UNITY_GROUP "${folder}")
+  endforeach()
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
@@ -35,12 +40,19 @@ function(opsweep_embed target name)
   target_sources(${target} PRIVATE "${header}")
 endfunction()
 
-# A plugin that `--backend NAME` finds beside the library.
+# A plugin that `--backend NAME` finds beside the library. A PEER is installed as the component `peers`.
 function(opsweep_plugin name)
-  add_library(opsweep_plugin_${name} MODULE ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 given PEER "" "")
+  set(component Unspecified)
+  if(given_PEER)
+    set(component peers)
+  endif()
+  add_library(opsweep_plugin_${name} MODULE ${given_UNPARSED_ARGUMENTS})
   target_include_directories(opsweep_plugin_${name} PRIVATE
     "${PROJECT_SOURCE_DIR}/lib/include" "${PROJECT_SOURCE_DIR}/apps/plugins")
   set_target_properties(opsweep_plugin_${name} PROPERTIES OUTPUT_NAME ${name} PREFIX ""
-    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/opsweep/plugins" INSTALL_RPATH "$ORIGIN/../..")
-  install(TARGETS opsweep_plugin_${name} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/opsweep/plugins")
+    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/opsweep/plugins" INSTALL_RPATH "$ORIGIN/../.."
+    INSTALL_RPATH_USE_LINK_PATH ON UNITY_BUILD_MODE BATCH)
+  install(TARGETS opsweep_plugin_${name} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/opsweep/plugins"
+          COMPONENT ${component})
 endfunction()

@@ -5,6 +5,7 @@
 #include "report/report_json.h"
 #include "report/table.h"
 #include "sweep/backends.h"
+#include "sweep/variant_examples.h"
 
 namespace opsweep::commands {
 namespace {
@@ -68,21 +69,35 @@ void list_cases(CommandLine& line) {
              selection.first_rejection());
 }
 
+void list_variants(CommandLine& line) {
+  SelectionOptions options{.skip_rejected = true};
+  std::string backend = "cpu";
+  std::vector<std::string> plugins;
+  line.text("--backend NAME", "The backend whose variants are listed (default cpu)", backend);
+  line.values("--plugin FILE", "Load a plugin", [&](const std::string& file) { plugins.push_back(file); });
+  add_selection_flags(line, options);
+  line.footer("Each line is a variant and a small case that it can run, for each operator and type.");
+  line.parse();
+  Selection selection(options);
+  fmt::print("{}", printable(variant_examples(selection, find_backends({backend}, plugins, {}).choices[0])));
+}
+
 }  // namespace
 
 int list(const Invocation& invocation) {
   const std::vector<std::string>& arguments = invocation.arguments;
-  if (arguments.empty()) throw UsageError("write it as: opsweep list ops|backends|cases");
+  if (arguments.empty()) throw UsageError("write it as: opsweep list ops|backends|cases|variants");
   if (arguments[0] == "--help" || arguments[0] == "-h") {
-    fmt::print("{}\nUsage: opsweep list ops|backends|cases [OPTIONS]\nEach has a --help of its own.\n",
+    fmt::print("{}\nUsage: opsweep list ops|backends|cases|variants [OPTIONS]\nEach has a --help of its own.\n",
                invocation.summary);
     return 0;
   }
-  const std::string what = match_name(arguments[0], {"ops", "backends", "cases"}, "list", "subject");
+  const std::string what = match_name(arguments[0], {"ops", "backends", "cases", "variants"}, "list", "subject");
   CommandLine line({"list " + what, invocation.summary, {arguments.begin() + 1, arguments.end()}});
   if (what == "ops") list_operators(line);
   if (what == "backends") list_backends(line);
   if (what == "cases") list_cases(line);
+  if (what == "variants") list_variants(line);
   return 0;
 }
 

@@ -9,6 +9,6 @@ if(NOT (ACL_LIBRARY AND ACL_CORE_LIBRARY AND ACL_INCLUDE_DIR))
   return()
 endif()
 
-opsweep_plugin(acl acl.cpp layers.cpp)
+opsweep_plugin(acl PEER acl.cpp layers.cpp)
 target_include_directories(opsweep_plugin_acl SYSTEM PRIVATE "${ACL_INCLUDE_DIR}")
 target_link_libraries(opsweep_plugin_acl PRIVATE "${ACL_LIBRARY}" "${ACL_CORE_LIBRARY}")

@@ -3,7 +3,7 @@ if(NOT GEMMLOWP_INCLUDE_DIR)
   return()
 endif()
 
-opsweep_plugin(gemmlowp gemmlowp.cpp)
+opsweep_plugin(gemmlowp PEER gemmlowp.cpp)
 target_include_directories(opsweep_plugin_gemmlowp SYSTEM PRIVATE "${GEMMLOWP_INCLUDE_DIR}")
 target_link_libraries(opsweep_plugin_gemmlowp PRIVATE OpenMP::OpenMP_CXX)
 # As its README asks. On x86 its output stages use SSE4.1 and nothing wider.

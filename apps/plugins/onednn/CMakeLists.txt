@@ -3,7 +3,7 @@ if(NOT dnnl_FOUND OR CMAKE_CROSSCOMPILING)
   return()
 endif()
 
-opsweep_plugin(onednn onednn.cpp chain.cpp layers.cpp)
+opsweep_plugin(onednn PEER onednn.cpp chain.cpp layers.cpp)
 target_link_libraries(opsweep_plugin_onednn PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
 
 # conda-forge's build needs its own, newer C++ library, and a process keeps the first that it loads.

@@ -16,7 +16,7 @@ if(NOT known_api OR later_api)
   return()
 endif()
 
-opsweep_plugin(xnnpack xnnpack.cpp unary.cpp layers.cpp)
+opsweep_plugin(xnnpack PEER xnnpack.cpp unary.cpp layers.cpp)
 target_include_directories(opsweep_plugin_xnnpack SYSTEM PRIVATE "${XNNPACK_INCLUDE_DIR}")
 target_link_libraries(opsweep_plugin_xnnpack PRIVATE
   -Wl,--no-as-needed "${XNNPACK_LIBRARY}" "${PTHREADPOOL_LIBRARY}" "${CPUINFO_LIBRARY}")
