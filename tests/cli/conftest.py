@@ -35,6 +35,14 @@ class Opsweep:
         jsonschema.validate(report, json.loads((ROOT / "schemas/report.schema.json").read_text()))
         return report
 
+    def compile(self, source, *flags):
+        """Builds a plugin from C, and gives its file."""
+        plugin = self.folder / "plugin.so"
+        includes = [f"-I{ROOT}", f"-I{ROOT}/lib/include"]
+        compiler = os.environ.get("CC", "cc")
+        subprocess.run([compiler, "-shared", "-fPIC", *includes, ROOT / source, *flags, "-o", plugin], check=True)
+        return plugin
+
     def ids(self, *arguments):
         return self("list", "cases", *arguments).stdout.splitlines()
 
