@@ -10,6 +10,7 @@ add_library(opsweep_app STATIC ${sources})
 set_target_properties(opsweep_app PROPERTIES UNITY_BUILD_MODE GROUP)
 target_include_directories(opsweep_app PUBLIC .)
 target_link_libraries(opsweep_app PUBLIC opsweep_datasets PRIVATE benchmark::benchmark CLI11::CLI11 pugixml::pugixml)
+opsweep_embed(opsweep_app page apps/opsweep/report/page/*)
 # Flags are parsed once, and optimizing CLI11 would take longer than any kernel does to compile.
 set_source_files_properties(commands/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

@@ -26,6 +26,9 @@ constexpr std::array all_commands{
     Command{"selftest", "Show that the datasets catch every planted fault", commands::selftest},
     Command{"export", "Write cases and their inputs, to be computed anywhere", commands::export_vectors},
     Command{"check", "Judge the outputs in a vector folder", commands::check},
+    Command{"merge", "Join the reports of shards into one", commands::merge},
+    Command{"compare", "Tell what changed between two reports", commands::compare},
+    Command{"report", "Turn reports into HTML, JUnit, Google Benchmark JSON or Markdown", commands::report},
 };
 
 void print_usage(std::FILE* stream) {

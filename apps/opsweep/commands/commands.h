@@ -14,5 +14,8 @@ int list(const Invocation& invocation);
 int eval(const Invocation& invocation);
 int export_vectors(const Invocation& invocation);
 int check(const Invocation& invocation);
+int merge(const Invocation& invocation);
+int compare(const Invocation& invocation);
+int report(const Invocation& invocation);
 
 }  // namespace opsweep::commands

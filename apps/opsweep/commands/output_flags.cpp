@@ -1,46 +1,49 @@
 #include "commands/output_flags.h"
 
 #include <algorithm>
-#include <set>
 
 #include "io/files.h"
+#include "report/benchmark_json.h"
+#include "report/html.h"
+#include "report/junit.h"
+#include "report/markdown.h"
 #include "report/report_file.h"
 
 namespace opsweep {
-namespace {
 
-struct Format {
-  const char* flag;
-  const char* help;
-  void (*write)(const std::string& path, const Report& report);
-};
-
-constexpr std::array formats{Format{"--json FILE", "The full report; - is the standard output", write_report}};
-
-}  // namespace
+void check_outputs(const std::vector<std::string>& outputs, std::vector<std::string> inputs) {
+  const std::size_t input_count = inputs.size();
+  for (const std::string& path : outputs) {
+    if (path.empty()) continue;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (!same_file(path, inputs[i])) continue;
+      if (i < input_count) throw UsageError("{} is an input, and would be overwritten", path);
+      throw UsageError("two reports cannot both go to {}", path);
+    }
+    check_writable(inputs.emplace_back(path));
+  }
+}
 
 void OutputFlags::add_to(CommandLine& line) {
   line.section("Reports");
-  for (const Format& format : formats) line.text(format.flag, format.help, paths_[format.flag]);
+  line.text("--json FILE", "The full report; - is the standard output, here and below", json);
+  line.text("--html FILE", "One page that works offline", html);
+  line.text("--junit FILE", "JUnit XML", junit);
+  line.text("--benchmark-json FILE", "The timings, as Google Benchmark writes them", benchmark_json);
+  line.text("--markdown FILE", "A summary for a CI job", markdown);
 }
 
-void OutputFlags::check() const {
-  std::set<std::string> seen;
-  for (const auto& [flag, path] : paths_) {
-    if (path.empty()) continue;
-    if (!seen.insert(path).second) throw UsageError("two reports cannot both go to {}", path);
-    check_writable(path);
-  }
-}
+bool OutputFlags::any() const { return !std::ranges::all_of(paths(), &std::string::empty); }
 
 void OutputFlags::write(const Report& report) const {
-  for (const Format& format : formats) {
-    if (const std::string& path = paths_.at(format.flag); !path.empty()) format.write(path, report);
-  }
+  // The JSON comes first: all the others can be made from it.
+  if (!json.empty()) write_report(json, report);
+  if (!html.empty()) write_html(html, report, {});
+  if (!junit.empty()) write_junit(junit, report);
+  if (!benchmark_json.empty()) write_benchmark_json(benchmark_json, report);
+  if (!markdown.empty()) write_file(markdown, report_markdown(report));
 }
 
-std::FILE* OutputFlags::console_stream() const {
-  return std::ranges::any_of(paths_, [](const auto& entry) { return entry.second == "-"; }) ? stderr : stdout;
-}
+std::FILE* OutputFlags::console_stream() const { return std::ranges::count(paths(), "-") > 0 ? stderr : stdout; }
 
 }  // namespace opsweep

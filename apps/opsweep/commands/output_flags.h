@@ -5,20 +5,30 @@
 
 namespace opsweep {
 
+/// Throws UsageError if one of `outputs` could not be written, or is also another output or one of `inputs`.
+/// Empty paths are passed over.
+void check_outputs(const std::vector<std::string>& outputs, std::vector<std::string> inputs = {});
+
 /// The files that a report is written to, a flag for each format.
 class OutputFlags {
  public:
+  std::string json;
+  std::string html;
+  std::string junit;
+  std::string benchmark_json;
+  std::string markdown;
+
   void add_to(CommandLine& line);
 
-  /// Throws UsageError if one of them could not be written.
-  void check() const;
+  [[nodiscard]] bool any() const;
+  void check(const std::vector<std::string>& inputs = {}) const { check_outputs(paths(), inputs); }
   void write(const Report& report) const;
 
   /// Where text for people goes: the standard output, unless a report takes it.
   [[nodiscard]] std::FILE* console_stream() const;
 
  private:
-  std::map<std::string, std::string> paths_;  ///< By flag.
+  [[nodiscard]] std::vector<std::string> paths() const { return {json, html, junit, benchmark_json, markdown}; }
 };
 
 }  // namespace opsweep

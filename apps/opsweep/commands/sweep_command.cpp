@@ -1,12 +1,17 @@
 #include "commands/sweep_command.h"
 
 #include <algorithm>
+#include <filesystem>
 
+#include "commands/rerun_failed.h"
 #include "datasets/core/text.h"
 #include "io/files.h"
 #include "io/vector_folder.h"
 #include "report/console.h"
 #include "report/host_info.h"
+#include "report/report_file.h"
+#include "sweep/build_digests.h"
+#include "sweep/journal.h"
 #include "sweep/pipeline.h"
 #include "sweep/repro.h"
 #include "sweep/sweep.h"
@@ -30,11 +35,25 @@ void require_some_support(const Report& report) {
   }
 }
 
+void note_leftovers(const Selection& cases, const KnownFailures& known, bool whole, Console& console) {
+  if (cases.left_out() > 0)
+    console.note(
+        fmt::format("{} combinations are left out, the first because {}", cases.left_out(), cases.first_rejection()));
+  if (const std::vector<std::string> unmatched = known.unmatched(); whole && !unmatched.empty())
+    console.note(
+        fmt::format("{} known failures match no result here, the first is {}", unmatched.size(), unmatched[0]));
+}
+
 }  // namespace
 
 void SweepCommand::add_result_flags(CommandLine& line) {
   line.flag("--require-support", "Count an unsupported case as a failure", require_support_);
+  line.values("--known FILE", "Failures that are expected, and do not fail the run",
+              [this](const std::string& file) { known_.add_file(known_files_.emplace_back(file)); });
+  line.flag("--fail-fast", "Stop at the first failure", fail_fast_);
+  line.text("--rerun-failed REPORT", "Only the cases that failed in this report", rerun_report_);
   outputs_.add_to(line);
+  line.flag("--resume", "Go on with the unfinished sweep to the --json file, if there is one", resume_);
   line.text("--dump-failures DIR", "Write the wrong results as a vector folder", backends.settings.dump_folder);
   line.values("--label KEY=VALUE", "Add to the report's labels", [this](const std::string& text) {
     const std::size_t equals = text.find('=');
@@ -64,45 +83,68 @@ Context SweepCommand::make_context(const Invocation& invocation, const Selection
           .threads = static_cast<std::uint64_t>(settings.backend_options.threads),
           .repeat = settings.repeat,
           .tuning = settings.backend_options.tuning_file,
-          .cl_source = settings.backend_options.cl_source_dir};
+          .cl_source = settings.backend_options.cl_source_dir,
+          .build = outputs_.any() ? build_digests(found, settings.backend_options) : decltype(Context::build){},
+          .require_support = require_support_,
+          .cache = settings.timing ? std::string(name_of(settings.timing->cache)) : "",
+          .max_time = settings.timing ? std::optional(settings.timing->max_seconds) : std::nullopt};
+}
+
+void SweepCommand::check_result_flags() const {
+  if (resume_ && journal_of(outputs_.json).empty())
+    throw UsageError("--resume needs --json FILE, with the file of the sweep to go on with");
+  std::vector<std::string> inputs = known_files_;
+  inputs.push_back(selection.dataset);
+  inputs.push_back(rerun_report_);
+  outputs_.check(inputs);
 }
 
 int SweepCommand::execute(const Invocation& invocation) {
   Settings& settings = backends.settings;
   settings.vector_folder = selection.vectors;
+  if (!rerun_report_.empty()) select_failed(rerun_report_, invocation, selection, backends);
   Selection cases(selection);
-  outputs_.check();
+  check_result_flags();
   const FoundBackends found = backends.resolve();
-  if (!settings.dump_folder.empty()) make_empty_folder(settings.dump_folder);
+  const std::filesystem::path dump_folder = settings.dump_folder;
+  if (!dump_folder.empty() && !(resume_ && is_directory(dump_folder))) make_empty_folder(dump_folder);
 
   Report report{.context = make_context(invocation, cases, found)};
   Console console(outputs_.console_stream());
+  const auto note = [&](const std::string& text) { console.note(text); };
+  std::optional<Journal> journal;
+  if (!journal_of(outputs_.json).empty()) journal.emplace(outputs_.json, report.context, resume_, note);
   console.start(report.context);
-  if (!found.note.empty()) console.note(found.note);
+  if (!found.note.empty()) note(found.note);
+  if (selection.only && selection.only->empty()) note(fmt::format("nothing failed in {}", rerun_report_));
 
   VectorIndex dumped;
   const auto finished = [&](const Case& one, std::vector<Result>& results) {
+    bool failed = false;
     for (Result& result : results) {
-      console.show(result);
-      if (result.status == Status::fail && result.error && !settings.dump_folder.empty())
+      if (result.status == Status::fail && !dump_folder.empty() && exists(dump_folder / dump_subfolder(result)))
         dumped.add(one, one.name, dump_subfolder(result));
+      if (const BackendInfo* backend = report.context.backend(result.backend)) known_.apply(one, *backend, result);
+      failed = failed || report.context.fails(result.status);
+      console.show(result);
       report.results.push_back(std::move(result));
     }
     console.progress(cases.progress());
-    return true;
+    return !(failed && fail_fast_);
   };
+  const CaseSource source = [&] { return cases.next(); };
   report.complete =
-      run_sweep([&] { return cases.next(); }, settings, {finished, [&](const std::string& log) { console.note(log); }});
-
+      journal ? journal->run(source, settings, {finished, note}) : run_sweep(source, settings, {finished, note});
   report.left_out = cases.left_out();
   report.sort();
-  if (report.left_out > 0)
-    console.note(
-        fmt::format("{} combinations are left out, the first because {}", report.left_out, cases.first_rejection()));
+
+  note_leftovers(cases, known_, report.complete && selection.shard.count == 1, console);
   console.finish(report);
   if (epilogue) fmt::print(outputs_.console_stream(), "{}", epilogue(report));
   outputs_.write(report);
-  if (!settings.dump_folder.empty()) dumped.write(settings.dump_folder);
+  if (!dump_folder.empty()) dumped.write(dump_folder);
+  if (journal && report.complete) journal->remove();
+  if (journal && !report.complete) note("the same command with --resume runs what is left");
   return exit_code(report);
 }
 

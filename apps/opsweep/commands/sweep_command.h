@@ -2,6 +2,7 @@
 
 #include "commands/backend_flags.h"
 #include "commands/output_flags.h"
+#include "sweep/known_failures.h"
 #include "sweep/selection.h"
 
 namespace opsweep {
@@ -22,11 +23,17 @@ class SweepCommand {
  private:
   [[nodiscard]] Context make_context(const Invocation& invocation, const Selection& cases,
                                      const FoundBackends& found) const;
+  void check_result_flags() const;
   [[nodiscard]] int exit_code(const Report& report) const;
 
   OutputFlags outputs_;
   std::map<std::string, std::string> labels_;
+  KnownFailures known_;
+  std::vector<std::string> known_files_;
+  std::string rerun_report_;
   bool require_support_ = false;
+  bool fail_fast_ = false;
+  bool resume_ = false;
 };
 
 }  // namespace opsweep

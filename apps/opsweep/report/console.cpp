@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "datasets/core/text.h"
-#include "report/table.h"
+#include "report/summary.h"
 
 namespace opsweep {
 namespace {
@@ -19,52 +19,11 @@ bool is_set(const char* variable) {
   return value != nullptr && *value != '\0';
 }
 
-std::string where(const Result& result) {
-  return printable(result.variant.empty() ? result.backend : result.backend + " " + result.variant);
-}
-
 std::string timing_line(const Result& result, const Timing& timing) {
   const std::string share = timing.share_of_copy ? fmt::format("{:.0f}% of copy", 100 * *timing.share_of_copy) : "";
   return fmt::format("{:>9} {:>8.1f} GB/s {:>12}  {}  [{}{}]\n", format_duration(timing.median_ns), timing.gb_per_s,
-                     share, printable(result.id), where(result),
+                     share, printable(result.id), printable(result.where()),
                      result.tolerance.empty() ? "" : ", only " + result.tolerance);
-}
-
-std::string summary_table(const Report& report) {
-  struct Line {
-    Counts counts;
-    double worst_ratio = 0;
-    double time_ns = 0;
-  };
-  std::map<std::pair<std::string, std::string>, Line> lines;
-  for (const Result& result : report.results) {
-    Line& line = lines[{result.op, result.backend}];
-    line.counts.add(result.status);
-    if (result.error) line.worst_ratio = std::max(line.worst_ratio, result.error->worst_ratio);
-    if (result.timing) line.time_ns += result.timing->median_ns;
-  }
-
-  const Counts all = report.counts();
-  const bool timed = report.context.action == "bench";
-  const auto columns = [&](Row row, const auto& cell, const std::string& ratio, const std::string& time) {
-    for (std::size_t i = 0; i < all.by_status.size(); ++i) {
-      if (i <= static_cast<std::size_t>(Status::fail) || all.by_status.at(i) > 0) row.emplace_back(cell(i));
-    }
-    row.push_back(ratio);
-    if (timed) row.push_back(time);
-    return row;
-  };
-  std::vector<Row> rows{columns(
-      {"operator", "backend"}, [](std::size_t i) { return choice_names(Status{}).at(i); }, "worst error/bound",
-      "total time")};
-  for (const auto& entry : lines) {
-    const Line& line = entry.second;
-    rows.push_back(columns(
-        {entry.first.first, entry.first.second},
-        [&](std::size_t i) { return std::to_string(line.counts.by_status.at(i)); },
-        fmt::format("{:.3g}", line.worst_ratio), format_duration(line.time_ns)));
-  }
-  return format_table(rows, 2);
 }
 
 std::string backend_totals(const Report& report) {
@@ -128,7 +87,7 @@ void Console::show(const Result& result) {
   if (!is_failure(result.status) || counts_.failures() > failures_shown) return;
   std::string label(name_of(result.status));
   std::ranges::transform(label, label.begin(), [](unsigned char letter) { return std::toupper(letter); });
-  print(fmt::format("{} {} [{}]\n{}", coloured(label, false), printable(result.id), where(result),
+  print(fmt::format("{} {} [{}]\n{}", coloured(label, false), printable(result.id), printable(result.where()),
                     describe_failure(result)));
 }
 
@@ -151,15 +110,11 @@ void Console::finish(const Report& report) {
   const Counts counts = report.counts();
   if (counts_.failures() > failures_shown)
     print(fmt::format("... and {} more failures; --json keeps them all\n", counts_.failures() - failures_shown));
-  print("\n" + summary_table(report) + "\n" + backend_totals(report));
+  print("\n" + format_table(summary_rows(report), 2) + "\n" + backend_totals(report));
 
-  std::string line = fmt::format("{} passed, {} failed", counts[Status::pass], counts.failures());
-  for (const Status status : {Status::unsupported, Status::known}) {
-    if (counts[status] > 0) line += fmt::format(", {} {}", counts[status], name_of(status));
-  }
-  if (report.left_out > 0) line += fmt::format(", {} left out", report.left_out);
+  for (const std::string& remark : remarks(report)) note(remark);
   const double elapsed = std::chrono::duration<double, std::nano>(Clock::now() - started_).count();
-  print(fmt::format("{} in {}{}\n", coloured(line, counts.failures() == 0), format_duration(elapsed),
+  print(fmt::format("{} in {}{}\n", coloured(closing_line(report), counts.failures() == 0), format_duration(elapsed),
                     report.complete ? "" : "; stopped before the end"));
 }
 

@@ -11,6 +11,11 @@ std::uint64_t Counts::failures() const {
   return (*this)[Status::fail] + (*this)[Status::crash] + (*this)[Status::timeout];
 }
 
+const BackendInfo* Context::backend(std::string_view name) const {
+  const auto found = std::ranges::find(backends, name, &BackendInfo::name);
+  return found == backends.end() ? nullptr : &*found;
+}
+
 Counts Report::counts() const {
   Counts counts;
   for (const Result& result : results) counts.add(result.status);
@@ -21,10 +26,11 @@ void Report::sort() {
   const auto position = [&](const Result& result) {
     return std::ranges::find(context.backends, result.backend, &BackendInfo::name);
   };
-  std::ranges::sort(results, [&](const Result& a, const Result& b) {
+  const auto before = [&](const Result& a, const Result& b) {
     if (a.id != b.id) return a.id < b.id;
     return a.backend != b.backend ? position(a) < position(b) : a.variant < b.variant;
-  });
+  };
+  if (!std::ranges::is_sorted(results, before)) std::ranges::sort(results, before);
 }
 
 }  // namespace opsweep

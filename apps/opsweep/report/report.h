@@ -45,6 +45,14 @@ struct Timing {
   std::uint64_t operations = 0;
   double gb_per_s = 0;
   std::optional<double> share_of_copy{};
+  std::optional<double> min_ns{};
+  std::optional<double> control_ns{};  ///< See collect_quiet_samples.
+};
+
+/// What a list of known failures says of a result.
+struct Known {
+  std::string reason{};
+  Status status = Status::pass;  ///< What the result is without the list.
 };
 
 /// One case on one variant of one backend.
@@ -61,6 +69,10 @@ struct Result {
   std::string reason{};
   std::string repro{};
   double duration_ns = 0;
+  std::optional<Known> known{};
+
+  /// The backend and the variant.
+  [[nodiscard]] std::string where() const { return variant.empty() ? backend : backend + " " + variant; }
 };
 
 struct HostInfo {
@@ -95,6 +107,17 @@ struct Context {
   std::uint64_t repeat = 1;
   std::string tuning{};
   std::string cl_source{};
+  std::map<std::string, std::string> build{};  ///< A digest of each file of code that ran.
+  bool require_support = false;
+  std::string cache{};  ///< This and max_time belong to `bench`.
+  std::optional<double> max_time{};
+
+  /// Whether a result with this status fails the sweep.
+  [[nodiscard]] bool fails(Status status) const {
+    return is_failure(status) || (require_support && status == Status::unsupported);
+  }
+  /// Null if there is none.
+  [[nodiscard]] const BackendInfo* backend(std::string_view name) const;
 };
 
 struct Counts {

@@ -1,15 +1,74 @@
 #include "report/report_file.h"
 
+#include <unistd.h>
+
+#include <cstring>
+#include <deque>
+#include <fstream>
+
+#include "datasets/core/text.h"
 #include "io/files.h"
 #include "report/report_json.h"
 
 namespace opsweep {
+namespace {
+
+std::string message_of(const Json::exception& error) {
+  const std::string_view message = error.what();
+  return printable(message.substr(message.find("] ") + 2, 300));
+}
+
+/// Takes each result out of the tree as soon as it is parsed.
+class ReportReader {
+ public:
+  explicit ReportReader(const std::function<void(Result&)>& visit) : visit_(visit) {}
+
+  Report read(std::istream& stream) {
+    const Json json =
+        Json::parse(stream, [this](int depth, Event event, Json& value) { return keeps(depth, event, value); });
+    const Node root(json);
+    root.check_schema("opsweep-report");
+    if (!first_problem_.empty()) throw UsageError("{}", first_problem_);
+    if (const Json& rest = root.at("results").json(); !rest.is_array() || !rest.empty())
+      throw UsageError("results must be a list of objects");
+    return {root.at("complete").json().get<bool>(), context_from_json(root.at("context").json()),
+            root.at("summary").json().value("left_out", std::uint64_t{0})};
+  }
+
+ private:
+  using Event = Json::parse_event_t;
+
+  bool keeps(int depth, Event event, const Json& value) {
+    if (depth > 64) throw UsageError("the JSON is nested more than 64 deep, which is the limit");
+    if (depth == 1 && event == Event::key) in_results_ = value == "results";
+    if (!in_results_ || depth != 2 || event != Event::object_end) return true;
+    if (std::optional<Result> result = convert(value)) visit_(*result);
+    ++index_;
+    return false;
+  }
+
+  /// A problem waits for the schema, which may come later and explain it.
+  std::optional<Result> convert(const Json& value) {
+    try {
+      if (first_problem_.empty()) return result_from_json(value);
+    } catch (const UsageError& error) {
+      first_problem_ = fmt::format("results[{}]: {}", index_, error.what());
+    } catch (const Json::exception& error) {
+      first_problem_ = fmt::format("results[{}]: {}", index_, message_of(error));
+    }
+    return std::nullopt;
+  }
+
+  const std::function<void(Result&)>& visit_;
+  bool in_results_ = false;
+  std::uint64_t index_ = 0;
+  std::string first_problem_;
+};
+
+}  // namespace
 
 void write_report(const std::string& path, const Report& report) {
-  const Counts counts = report.counts();
-  Json summary = {{"total", counts.total()}};
-  for (std::size_t i = 0; i < counts.by_status.size(); ++i)
-    summary[std::string(choice_names(Status{}).at(i))] = counts.by_status.at(i);
+  Json summary = counts_to_json(report.counts());
   summary["left_out"] = report.left_out;
 
   // A result a line: it diffs and greps well, and no tree of a million results is ever built.
@@ -26,22 +85,36 @@ void write_report(const std::string& path, const Report& report) {
   file.commit();
 }
 
-Report read_report(const std::string& path) {
-  const std::string text = read_file(path);
+Report read_report(const std::string& path, const std::function<void(Result&)>& visit) {
+  std::ifstream stream(path, std::ios::binary);
+  if (stream.peek() == EOF && !stream.eof()) throw UsageError("cannot read {}: {}", path, std::strerror(errno));
   return at_place(path, [&] {
-    const Json json = parse_json(text);
-    const Node root(json);
-    root.check_schema("opsweep-report");
     try {
-      Report report{root.at("complete").json().get<bool>(), context_from_json(root.at("context").json()),
-                    root.at("summary").json().value("left_out", std::uint64_t{0})};
-      for (const Node& node : root.at("results").items())
-        report.results.push_back(node.placing([&] { return result_from_json(node.json()); }));
-      return report;
+      return ReportReader(visit).read(stream);
     } catch (const Json::exception& error) {
-      throw UsageError("a field has the wrong type: {}", error.what());
+      throw UsageError("this is not a whole report: {}", message_of(error));
     }
   });
+}
+
+Report read_report(const std::string& path) {
+  // It grows without moving, and gives its memory back as it is emptied.
+  std::deque<Result> results;
+  Report report = read_report(path, [&](Result& result) { results.push_back(std::move(result)); });
+  report.results.reserve(results.size());
+  for (; !results.empty(); results.pop_front()) report.results.push_back(std::move(results.front()));
+  return report;
+}
+
+std::string journal_of(const std::string& report_path) {
+  const std::string file = replaced_file(report_path);
+  return file.empty() ? "" : file + ".journal";
+}
+
+bool has_journal(const std::string& report_path) { return access(journal_of(report_path).c_str(), F_OK) == 0; }
+
+std::string stale_warning(const std::string& report_path) {
+  return fmt::format("{} is older than the unfinished sweep in {}", report_path, journal_of(report_path));
 }
 
 }  // namespace opsweep

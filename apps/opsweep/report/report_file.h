@@ -1,5 +1,7 @@
-// The JSON report on disk. Both functions throw UsageError.
+// The JSON report on disk. Reading and writing throw UsageError.
 #pragma once
+
+#include <functional>
 
 #include "report/report.h"
 
@@ -7,5 +9,14 @@ namespace opsweep {
 
 void write_report(const std::string& path, const Report& report);
 Report read_report(const std::string& path);
+/// Hands each result to `visit` and keeps none.
+Report read_report(const std::string& path, const std::function<void(Result&)>& visit);
+
+/// Where a sweep keeps its results until this report is complete. Empty if the report has no path, or is no regular
+/// file.
+std::string journal_of(const std::string& report_path);
+/// If so, the last sweep to this file is running or was stopped, and the file may be from an earlier one.
+bool has_journal(const std::string& report_path);
+std::string stale_warning(const std::string& report_path);
 
 }  // namespace opsweep

@@ -34,6 +34,13 @@ void fields(Timing& t, auto& io) {
   io("operations", t.operations);
   io("gb_per_s", t.gb_per_s);
   io.optional("share_of_copy", t.share_of_copy);
+  io.optional("min_ns", t.min_ns);
+  io.optional("control_ns", t.control_ns);
+}
+
+void fields(Known& k, auto& io) {
+  io("reason", k.reason);
+  io("status", k.status);
 }
 
 void fields(Result& r, auto& io) {
@@ -48,6 +55,7 @@ void fields(Result& r, auto& io) {
   io.optional("tolerance", r.tolerance);
   io.optional("reason", r.reason);
   io.optional("repro", r.repro);
+  io.optional("known", r.known);
   io("duration_ns", r.duration_ns);
 }
 
@@ -90,6 +98,10 @@ void fields(Context& c, auto& io) {
   io("repeat", c.repeat);
   io.optional("tuning", c.tuning);
   io.optional("cl_source", c.cl_source);
+  io("build", c.build);
+  io("require_support", c.require_support);
+  io.optional("cache", c.cache);
+  io.optional("max_time", c.max_time);
 }
 
 class Writer {
@@ -193,6 +205,18 @@ T read_as(const Json& json) {
 }
 
 }  // namespace
+
+std::string valid_utf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return std::string(text);
+  return Json::parse(to_text(text)).get<std::string>();
+}
+
+Json counts_to_json(const Counts& counts) {
+  Json json = {{"total", counts.total()}};
+  for (std::size_t i = 0; i < counts.by_status.size(); ++i)
+    json[std::string(choice_names(Status{}).at(i))] = counts.by_status.at(i);
+  return json;
+}
 
 Json result_to_json(const Result& result) { return written(result); }
 Result result_from_json(const Json& json) { return read_as<Result>(json); }

@@ -105,6 +105,15 @@ void add_vectors(const SelectionOptions& options, Candidates& found) {
   found.description += fmt::format(" --vectors #{:016x}", stable_hash(contents));
 }
 
+void add_named(const std::set<std::string>& names, Candidates& found) {
+  for (const std::string& name : names) {
+    if (!looks_like_case_id(name))
+      throw UsageError("{} is from a vector folder; name it with --vectors", in_quotes(name));
+    Case named = at_place(in_quotes(name), [&] { return parse_case_id(name); });
+    if (contains(found.operators, operator_keys(named.operation.name))) found.cases.push_back(std::move(named));
+  }
+}
+
 void add_targets(const SelectionOptions& options, Candidates& found) {
   for (const std::string& target : options.targets) {
     if (looks_like_case_id(target)) {
@@ -119,10 +128,15 @@ void add_targets(const SelectionOptions& options, Candidates& found) {
   }
   if (!options.parameters.empty()) {
     add_products(options, !options.targets.empty(), found);
+  } else if (options.only && !options.mode && options.dataset.empty()) {
+    add_named(*options.only, found);
   } else if (!found.operators.empty()) {
     add_datasets(options, found);
   }
-  for (const Case& named : found.cases) found.operators.push_back(&operator_keys(named.operation.name));
+  for (const Case& named : found.cases) {
+    if (const OperatorKeys& op = operator_keys(named.operation.name); !contains(found.operators, op))
+      found.operators.push_back(&op);
+  }
 }
 
 }  // namespace

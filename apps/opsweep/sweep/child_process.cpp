@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <utility>
@@ -73,6 +74,7 @@ ChildProcess::ChildProcess(const std::function<void(Channel&)>& body) {
   std::array<int, 2> ends{};
   const pid_t parent = getpid();
   std::fflush(nullptr);
+  std::signal(SIGCHLD, SIG_DFL);  // If a launcher left it ignored, no child would have a status.
   pid_ = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? fork() : -1;
   if (pid_ < 0) throw UsageError("cannot start a worker process: {}", std::strerror(errno));
   close(ends.at(pid_ == 0 ? 0 : 1));
@@ -85,9 +87,10 @@ std::string ChildProcess::stop() {
   // A process that is already on its way out keeps its own status.
   kill(pid_, SIGKILL);
   int status = 0;
-  while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
-  }
-  pid_ = 0;
+  // One that is stuck inside a driver cannot die until the driver lets go, and the sweep must not wait for that.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  while (!has_ended() && std::chrono::steady_clock::now() < deadline) usleep(200);
+  if (waitpid(std::exchange(pid_, 0), &status, WNOHANG) <= 0) return "stuck in the kernel";
   if (!WIFSIGNALED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
   const char* name = sigabbrev_np(WTERMSIG(status));
   return name != nullptr ? fmt::format("killed by SIG{}", name) : fmt::format("killed by signal {}", WTERMSIG(status));

@@ -7,7 +7,8 @@
 
 namespace opsweep {
 
-Condition::Condition(std::string_view key, std::string_view values, const std::vector<const OperatorKeys*>& operators) {
+Condition::Condition(std::string_view key, const std::vector<std::string>& lists,
+                     const std::vector<const OperatorKeys*>& operators) {
   std::vector<std::string> all_keys;
   for (const OperatorKeys* op : operators) {
     if (const ParamSpec* spec = op->find(normal_name(key))) lists_.emplace_back(op->name, ValueList(*spec));
@@ -16,7 +17,10 @@ Condition::Condition(std::string_view key, std::string_view values, const std::v
   if (lists_.empty() && operators.size() == 1) static_cast<void>(operators.front()->key(key));
   if (lists_.empty())
     throw UsageError("no selected operator has the parameter {}{}", in_quotes(key), suggestion(key, all_keys));
+  for (const std::string& values : lists) add(values);
+}
 
+void Condition::add(std::string_view values) {
   // Shapes stay together, so that 8,1000 is refused here too.
   const bool shapes = lists_.front().second.spec().kind == ParamKind::shape;
   for (const std::string_view value : shapes ? std::vector{values} : split(values, ",")) {

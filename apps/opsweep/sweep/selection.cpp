@@ -44,17 +44,22 @@ class SeenHashes {
 class Selection::State {
  public:
   explicit State(const SelectionOptions& options)
-      : candidates_(find_candidates(options)), shard_(options.shard), skip_rejected_(options.skip_rejected) {
+      : candidates_(find_candidates(options)),
+        shard_(options.shard),
+        only_(options.only),
+        skip_rejected_(options.skip_rejected) {
     total_ = candidates_.cases.size();
     for (const Group& group : candidates_.groups) total_ += group.size();
     check_case_count(static_cast<double>(total_));
     description = candidates_.description;
     for (const std::string& where : options.where) add_condition(where);
     if (!options.filter.empty()) set_filter(options.filter);
+    if (only_)
+      description += fmt::format(" --rerun-failed #{:016x}", stable_hash(join({only_->begin(), only_->end()}, "\n")));
     description = trim(description);
 
     waiting_ = advance();
-    if (any_selected_) return;
+    if (any_selected_ || (only_ && only_->empty())) return;
     if (!first_rejection.empty()) throw UsageError("{}", first_rejection);
     throw UsageError("no case is selected");
   }
@@ -95,6 +100,7 @@ class Selection::State {
   }
 
   [[nodiscard]] bool is_wanted(const Case& candidate) const {
+    if (only_ && !only_->contains(candidate.name)) return false;
     if (skip_rejected_ && candidate.expects_rejection()) return false;
     if (!std::ranges::all_of(conditions_, [&](const Condition& condition) { return condition.holds(candidate); }))
       return false;
@@ -117,6 +123,7 @@ class Selection::State {
 
   Candidates candidates_;
   Shard shard_;
+  std::optional<std::set<std::string>> only_;
   bool skip_rejected_;
   std::vector<Condition> conditions_;
   std::optional<std::regex> filter_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "datasets/core/group.h"
 #include "report/report.h"
@@ -17,6 +18,8 @@ struct SelectionOptions {
   std::vector<std::string> where{};
   std::string filter{};
   Shard shard{};
+  /// The only names to keep. With no other source of cases, they are rebuilt from these.
+  std::optional<std::set<std::string>> only{};
   bool skip_rejected = false;  ///< For commands that need an output.
 };
 

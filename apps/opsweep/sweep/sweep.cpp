@@ -2,7 +2,10 @@
 
 #include <poll.h>
 
+#include <algorithm>
+#include <atomic>
 #include <csignal>
+#include <ctime>
 #include <deque>
 #include <set>
 
@@ -12,13 +15,24 @@
 namespace opsweep {
 namespace {
 
-volatile std::sig_atomic_t caught_signal = 0;
+std::atomic<int> caught_signal = 0;
+std::atomic<std::time_t> caught_at = 0;
+
+/// A later signal ends the program at once. One that follows closely is the same request: `timeout` sends two.
+void on_interruption(int signal) {
+  if (caught_signal == 0) {
+    caught_at = std::time(nullptr);
+    caught_signal = signal;
+  } else if (std::time(nullptr) > caught_at + 1) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+}
 
 void catch_interruptions() {
   struct sigaction action{};
-  action.sa_handler = [](int signal) { caught_signal = signal; };
-  // A second signal ends the program at once.
-  action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
+  action.sa_handler = on_interruption;
+  action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
 }
@@ -43,6 +57,7 @@ bool run_sweep(const CaseSource& source, const Settings& settings, const SweepHo
     std::vector<Worker*> busy;
     for (Worker& worker : workers) {
       if (!worker.busy() && upcoming) {
+        hooks.starting(*upcoming);
         worker.start(std::move(*upcoming));
         upcoming = source();  // While the worker is at work.
       }
@@ -58,7 +73,8 @@ bool run_sweep(const CaseSource& source, const Settings& settings, const SweepHo
       std::optional<Worker::Finished> finished = busy[i]->advance(sockets[i].revents != 0);
       if (!finished) continue;
       describe_results(finished->one, settings, finished->results);
-      if (!hooks.finished(finished->one, finished->results)) return false;
+      if (!hooks.finished(finished->one, finished->results))
+        return !upcoming && std::ranges::none_of(workers, &Worker::busy);
     }
   }
   return false;

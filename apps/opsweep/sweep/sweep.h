@@ -11,6 +11,8 @@ struct SweepHooks {
   std::function<bool(const Case&, std::vector<Result>&)> finished;
   /// Gets each driver's log once.
   std::function<void(const std::string&)> log = [](const std::string& /*log*/) {};
+  /// Called before a worker gets the case.
+  std::function<void(const Case&)> starting = [](const Case& /*one*/) {};
 };
 
 /// False if the hook, SIGINT or SIGTERM ended it early.

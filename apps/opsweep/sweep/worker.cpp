@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
 
 #include "report/report_json.h"
@@ -96,10 +97,13 @@ void Worker::start(Case one) {
 }
 
 void Worker::dispatch() {
-  if (!process_) process_ = std::make_unique<ChildProcess>([&](Channel& channel) { serve(settings_, channel); });
+  // One that died while it was idle says nothing about this case.
+  if (!process_ || process_->has_ended())
+    process_ = std::make_unique<ChildProcess>([&](Channel& channel) { serve(settings_, channel); });
   if (case_) process_->channel().send(to_text(job_to_json(*case_, skipped_)));
   activity_ = {};
-  activity_started_ = Clock::now();
+  activity_seconds_ = 0;
+  last_look_ = Clock::now();
   last_words_.clear();
 }
 
@@ -113,6 +117,9 @@ double Worker::time_limit() const {
 }
 
 std::optional<Worker::Finished> Worker::advance(bool readable) {
+  // After a long gap the whole job was suspended, and the case has not had that time.
+  const Clock::time_point now = Clock::now();
+  activity_seconds_ += std::min(std::chrono::duration<double>(now - std::exchange(last_look_, now)).count(), 0.25);
   bool finished = false;
   if (readable && process_->channel().fill()) {
     while (!finished) {
@@ -122,7 +129,7 @@ std::optional<Worker::Finished> Worker::advance(bool readable) {
     }
   } else if (readable || process_->has_ended()) {
     finished = lose_process(Status::crash, process_->stop() + (last_words_.empty() ? "" : " at " + last_words_));
-  } else if (std::chrono::duration<double>(Clock::now() - activity_started_).count() > time_limit()) {
+  } else if (activity_seconds_ > time_limit()) {
     const char* step = activity_.phase == Phase::prepare ? "was not prepared" : "did not finish";
     finished = lose_process(Status::timeout, fmt::format("{} in {} s", step, time_limit()));
   }
@@ -139,7 +146,7 @@ bool Worker::handle(const std::string& line) {
   if (message.contains("last_words")) last_words_ = message["last_words"];
   if (message.contains("activity")) {
     activity_ = activity_from_json(message["activity"]);
-    activity_started_ = Clock::now();
+    activity_seconds_ = 0;
   }
   if (!message.contains("results")) return false;
   for (const Json& result : message["results"]) results_.push_back(result_from_json(result));
@@ -149,12 +156,11 @@ bool Worker::handle(const std::string& line) {
 bool Worker::lose_process(Status status, const std::string& reason) {
   process_.reset();
   const auto blame = [&](std::size_t backend, const std::string& variant, const std::string& why) {
-    const double elapsed = std::chrono::duration<double, std::nano>(Clock::now() - activity_started_).count();
     results_.push_back({.backend = settings_.backends[backend].name,
                         .variant = variant,
                         .status = status,
                         .reason = why,
-                        .duration_ns = elapsed});
+                        .duration_ns = std::round(activity_seconds_ * 1e9)});
   };
   if (activity_.phase != Phase::harness) {
     blame(activity_.backend, activity_.variant, reason);

@@ -43,7 +43,8 @@ class Worker {
   std::vector<Result> results_;
   std::vector<Activity> skipped_;
   Activity activity_;
-  Clock::time_point activity_started_;
+  Clock::time_point last_look_;
+  double activity_seconds_ = 0;
   std::string last_words_;
 };
 

@@ -3,29 +3,29 @@
 #include <algorithm>
 #include <cmath>
 
+#include "timing/quiet_samples.h"
 #include "timing/sampler.h"
 #include "timing/statistics.h"
 #include "verdict/guarded_tensor.h"
 
 namespace opsweep {
 
-std::vector<double> Stopwatch::samples(const Backend& backend, const PreparedOperator& prepared,
-                                       std::span<const Tensor> inputs, const Tensor& output, double seconds) const {
+std::function<double()> Stopwatch::sampler(const Backend& backend, const PreparedOperator& prepared,
+                                           std::span<const Tensor> inputs, const Tensor& output) const {
   std::vector<Tensor> all(inputs.begin(), inputs.end());
   all.push_back(output);
-  return collect_samples(
-      [&] {
-        if (options_.cache == Cache::cold) backend.evict(all);
-        return std::max(prepared.timed_run(inputs, output), 1.0);
-      },
-      seconds);
+  return [&, inputs, all] {
+    if (options_.cache == Cache::cold) backend.evict(all);
+    return std::max(prepared.timed_run(inputs, output), 1.0);
+  };
 }
 
 Timing Stopwatch::time(const Backend& backend, const PreparedOperator& prepared, std::span<const Tensor> inputs,
                        const Tensor& output, const Workload& work) const {
   // The first eviction may build a kernel, which would mislead the pilot.
   if (options_.cache == Cache::cold) backend.evict({});
-  const std::vector<double> times = samples(backend, prepared, inputs, output, options_.max_seconds);
+  const auto [times, control_ns] =
+      collect_quiet_samples(backend.info(), sampler(backend, prepared, inputs, output), options_.max_seconds);
   const Quartiles spread = quartiles(times);
   return {.median_ns = spread.median,
           .q1_ns = spread.q1,
@@ -35,7 +35,9 @@ Timing Stopwatch::time(const Backend& backend, const PreparedOperator& prepared,
           .cache = std::string(name_of(options_.cache)),
           .bytes = work.bytes,
           .operations = work.operations,
-          .gb_per_s = static_cast<double>(work.bytes) / spread.median};
+          .gb_per_s = static_cast<double>(work.bytes) / spread.median,
+          .min_ns = std::ranges::min(times),
+          .control_ns = control_ns};
 }
 
 std::optional<double> Stopwatch::copy_time(Stage& stage, std::uint64_t bytes) {
@@ -61,8 +63,9 @@ double Stopwatch::measure_copy(Stage& stage, std::uint64_t bytes) const {
   for (const PreparedOperator& copy : backend.prepare_copies(half)) {
     copy.run({from.tensor()}, to.tensor());
     backend.finish();
-    best = std::min(
-        best, quartiles(samples(backend, copy, {&from.tensor(), 1}, to.tensor(), options_.max_seconds / 2)).median);
+    best = std::min(best, quartiles(collect_samples(sampler(backend, copy, {&from.tensor(), 1}, to.tensor()),
+                                                    options_.max_seconds / 2))
+                              .median);
   }
   return best;
 }

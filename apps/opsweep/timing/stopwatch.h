@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <tuple>
 
 #include "report/report.h"
@@ -28,8 +29,9 @@ class Stopwatch {
   std::optional<double> copy_time(Stage& stage, std::uint64_t bytes);
 
  private:
-  [[nodiscard]] std::vector<double> samples(const Backend& backend, const PreparedOperator& prepared,
-                                            std::span<const Tensor> inputs, const Tensor& output, double seconds) const;
+  /// Gives nanoseconds. `inputs` and the others must outlive it.
+  [[nodiscard]] std::function<double()> sampler(const Backend& backend, const PreparedOperator& prepared,
+                                                std::span<const Tensor> inputs, const Tensor& output) const;
   [[nodiscard]] double measure_copy(Stage& stage, std::uint64_t bytes) const;
 
   TimingOptions options_;

@@ -1,0 +1,47 @@
+#include "commands/rerun_failed.h"
+
+#include <algorithm>
+
+#include "datasets/core/text.h"
+#include "report/report_file.h"
+
+namespace opsweep {
+
+void select_failed(const std::string& report_path, const Invocation& invocation, SelectionOptions& selection,
+                   BackendFlags& backends) {
+  std::vector<Result> not_passed;
+  const Context context =
+      read_report(report_path, [&](const Result& result) {
+        if (result.status != Status::pass)
+          not_passed.push_back({.id = result.id, .backend = result.backend, .status = result.status});
+      }).context;
+  std::set<std::string>& names = selection.only.emplace();
+  std::set<std::string> failing;
+  for (const Result& result : not_passed) {
+    if (!context.fails(result.status)) continue;
+    names.insert(result.id);
+    failing.insert(result.backend);
+  }
+
+  if (backends.names.empty()) {
+    for (const BackendInfo& backend : context.backends) {
+      if (failing.empty() || failing.contains(backend.name)) backends.names.push_back(backend.name);
+    }
+  }
+  const auto lacks = [&](std::string_view flag) {
+    return std::ranges::none_of(invocation.arguments,
+                                [&](const std::string& word) { return lower_case(split(word, "=").front()) == flag; });
+  };
+  Settings& settings = backends.settings;
+  if (lacks("--seed")) settings.seed = context.seed;
+  if (lacks("--variant")) settings.variant = context.variant;
+  if (lacks("--repeat")) settings.repeat = std::max<std::uint64_t>(context.repeat, 1);
+  if (lacks("--threads"))
+    settings.backend_options.threads = static_cast<int>(std::clamp<std::uint64_t>(context.threads, 1, 1024));
+  constexpr auto tolerances = choice_names(Tolerance{});
+  if (const auto* found = std::ranges::find(tolerances, context.tolerance);
+      lacks("--tolerance") && found != tolerances.end())
+    settings.tolerance = static_cast<Tolerance>(found - tolerances.begin());
+}
+
+}  // namespace opsweep

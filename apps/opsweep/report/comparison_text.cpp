@@ -1,0 +1,136 @@
+#include "report/comparison_text.h"
+
+#include <algorithm>
+
+#include "datasets/core/text.h"
+#include "io/files.h"
+#include "report/markdown.h"
+#include "report/report_json.h"
+
+namespace opsweep {
+namespace {
+
+constexpr auto kind_names = choice_names(ChangeKind{});
+
+std::string title_of(std::size_t kind) {
+  std::string title(kind_names.at(kind));
+  std::ranges::replace(title, '_', ' ');
+  return title;
+}
+
+std::string where(const Change& change) { return Result{.backend = change.backend, .variant = change.variant}.where(); }
+
+std::string verdict_of(const Comparison& comparison) {
+  std::vector<std::string> parts{fmt::format("{} compared", comparison.compared)};
+  const auto add = [&](std::uint64_t count, std::string_view what) {
+    if (count > 0) parts.push_back(fmt::format("{} {}", count, what));
+  };
+  for (std::size_t kind = 0; kind < kind_names.size(); ++kind) add(comparison.changes.at(kind).size(), title_of(kind));
+  add(comparison.still_failing, "still failing");
+  add(comparison.added, "added");
+  return fmt::format("{}: {}", comparison.regressed() ? "regression" : "no regression", join(parts, ", "));
+}
+
+std::vector<std::string> notes_of(const Comparison& comparison) {
+  std::vector<std::string> notes;
+  for (const BackendSpeed& speed : comparison.speeds) {
+    notes.push_back(fmt::format("{}: time {:+.1f}% over {} cases; the noise of a case is about {:.0f}%", speed.backend,
+                                100 * (speed.ratio - 1), speed.cases, 100 * speed.noise));
+    if (speed.unsure > 0)
+      notes.back() += fmt::format(", which hides whether {} got slower (--new-repeat can tell)", speed.unsure);
+  }
+  for (const std::string& warning : comparison.warnings) notes.push_back("warning: " + warning);
+  for (const std::string& error : comparison.errors) notes.push_back("error: " + error);
+  return notes;
+}
+
+Json change_to_json(const Change& change, ChangeKind kind) {
+  const auto status = [](std::optional<Status> one) { return one ? Json(name_of(*one)) : Json(); };
+  Json json = {{"id", change.id},
+               {"backend", change.backend},
+               {"variant", change.variant},
+               {"old_status", status(change.old_status)},
+               {"new_status", status(change.new_status)},
+               {"detail", change.detail}};
+  if (!change.repro.empty()) json["repro"] = change.repro;
+  if (!change.values) return json;
+  const std::string unit = kind == ChangeKind::less_headroom ? "worst_ratio" : "ns";
+  json["old_" + unit] = number_to_json(change.values->first);
+  json["new_" + unit] = number_to_json(change.values->second);
+  if (kind != ChangeKind::less_headroom) json["noise"] = number_to_json(change.noise);
+  return json;
+}
+
+}  // namespace
+
+std::string comparison_text(const Comparison& comparison) {
+  constexpr std::size_t most_shown = 20;
+  std::string text;
+  for (std::size_t kind = 0; kind < kind_names.size(); ++kind) {
+    const std::vector<Change>& changes = comparison.changes.at(kind);
+    if (changes.empty()) continue;
+    text += fmt::format("{} ({}):\n", title_of(kind), changes.size());
+    for (std::size_t i = 0; i < std::min(changes.size(), most_shown); ++i) {
+      const Change& change = changes[i];
+      text += fmt::format("  {} [{}]: {}\n", change.id, where(change), change.detail);
+      if (!change.repro.empty()) text += fmt::format("    repro: {}\n", change.repro);
+    }
+    if (changes.size() > most_shown)
+      text += fmt::format("  ... and {} more; --json keeps them all\n", changes.size() - most_shown);
+    text += "\n";
+  }
+  for (const std::string& note : notes_of(comparison)) text += note + "\n";
+  return printable(text + verdict_of(comparison) + "\n");
+}
+
+std::string comparison_markdown(const Comparison& comparison) {
+  std::string text = fmt::format("## opsweep: {}\n\n", verdict_of(comparison));
+  for (const std::string& note : notes_of(comparison)) text += fmt::format("- {}\n", markdown_code(note));
+  for (std::size_t kind = 0; kind < kind_names.size(); ++kind) {
+    const bool with_repro = static_cast<ChangeKind>(kind) == ChangeKind::new_failure;
+    std::vector<Row> rows{{with_repro ? "repro" : "case", "backend", "change"}};
+    for (const Change& change : comparison.changes.at(kind))
+      rows.push_back({with_repro ? change.repro : change.id, where(change), change.detail});
+    if (rows.size() == 1) continue;
+    std::string title = title_of(kind);
+    title[0] = static_cast<char>(std::toupper(title[0]));
+    text += fmt::format("\n### {}\n\n{}", title, markdown_table(rows, SIZE_MAX));
+  }
+  return text;
+}
+
+void write_comparison_json(const std::string& path, const Comparison& comparison) {
+  Json speeds = Json::array();
+  for (const BackendSpeed& speed : comparison.speeds) {
+    speeds.push_back({{"backend", speed.backend},
+                      {"cases", speed.cases},
+                      {"time_ratio", number_to_json(speed.ratio)},
+                      {"noise", number_to_json(speed.noise)},
+                      {"unsure", speed.unsure}});
+  }
+  const Json head = {{"schema", "opsweep-comparison/1"},
+                     {"regression", comparison.regressed()},
+                     {"old", context_to_json(comparison.old_context)},
+                     {"new", context_to_json(comparison.new_context)},
+                     {"errors", comparison.errors},
+                     {"warnings", comparison.warnings},
+                     {"compared", comparison.compared},
+                     {"added", comparison.added},
+                     {"still_failing", comparison.still_failing},
+                     {"speeds", speeds}};
+  OutputFile file(path);
+  const char* separator = "{\n";
+  for (const auto& member : head.items())
+    file.write(fmt::format("{}\"{}\": {}", std::exchange(separator, ",\n"), member.key(), to_text(member.value())));
+  for (std::size_t kind = 0; kind < kind_names.size(); ++kind) {
+    file.write(fmt::format(",\n\"{}\": [", kind_names.at(kind)));
+    separator = "\n";
+    for (const Change& change : comparison.changes.at(kind))
+      file.write(std::exchange(separator, ",\n") + to_text(change_to_json(change, static_cast<ChangeKind>(kind))));
+    file.write("]");
+  }
+  file.write("\n}\n");
+  file.commit();
+}
+
+}  // namespace opsweep

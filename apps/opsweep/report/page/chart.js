@@ -1,0 +1,67 @@
+// An axis is {low, high, ticks, label, place}, where place maps a value to a length.
+
+function logAxis(values, label) {
+  const [low, high] = [least(values) / 1.4, most(values) * 1.4];
+  const ticks = [];
+  for (let power = Math.floor(Math.log10(low)); 10 ** power <= high; power++) {
+    for (const step of high / low > 2000 ? [1] : [1, 2, 5]) ticks.push(step * 10 ** power);
+  }
+  return { low, high, label, place: Math.log, ticks: ticks.filter((tick) => tick >= low && tick <= high) };
+}
+
+function linearAxis(from, to, label, smallestStep) {
+  const rough = Math.max((to - from) / 5, smallestStep);
+  const step = [1, 2, 5, 10].map((n) => n * 10 ** Math.floor(Math.log10(rough))).find((n) => n >= rough * 0.999);
+  const [first, last] = [Math.floor(from / step), Math.floor(to / step) + 1];
+  const ticks = Array.from({ length: last - first + 1 }, (_, i) => (first + i) * step);
+  return { low: first * step, high: last * step, label, place: Number, ticks };
+}
+
+// A series is {colour, points: [{x, y}], line, dots, dashed, describe(point)}. Each is one path, however many points.
+function chart({ x, y, series, width, height }) {
+  const box = { left: 72, right: width - 24, top: 10, bottom: height - 26 };
+  const scale = (axis, from, to) => (value) =>
+    from + ((to - from) * (axis.place(value) - axis.place(axis.low))) / (axis.place(axis.high) - axis.place(axis.low));
+  const [across, up] = [scale(x, box.left, box.right), scale(y, box.bottom, box.top)];
+  const at = (point) => `${across(point.x).toFixed(1)} ${up(point.y).toFixed(1)}`;
+
+  const axes = [
+    ...x.ticks.map((tick) => [
+      svg("path", { class: "grid", d: `M${across(tick)} ${box.top}V${box.bottom}` }),
+      svg("text", { x: across(tick), y: height - 6, "text-anchor": "middle" }, x.label(tick))]),
+    ...y.ticks.map((tick) => [
+      svg("path", { class: "grid", d: `M${box.left} ${up(tick)}H${box.right}` }),
+      svg("text", { x: box.left - 8, y: up(tick) + 4, "text-anchor": "end" }, y.label(tick))])];
+  const marks = series.filter((one) => one.points.length > 0).map(({ colour, points, line, dots, dashed }) => [
+    line && svg("path", {
+      class: dashed ? "limit" : "line", d: `M${points.map(at).join("L")}`, stroke: colour,
+      "stroke-width": dashed ? 1.5 : 2, "stroke-dasharray": dashed ? "5 5" : "none" }),
+    dots && svg("path", {
+      class: "dots", d: unique(points.map((point) => `M${at(point)}h0`)).join(""), stroke: colour,
+      "stroke-width": points.length > 2000 ? 3 : 8, opacity: 0.8 })]);
+
+  function describeNearest(event) {
+    const cursor = new DOMPoint(event.clientX, event.clientY).matrixTransform(picture.getScreenCTM().inverse());
+    let nearest = { distance: 24 };
+    for (const one of series.filter((candidate) => candidate.describe)) {
+      for (const point of one.points) {
+        const distance = Math.hypot(across(point.x) - cursor.x, up(point.y) - cursor.y);
+        if (distance < nearest.distance) nearest = { distance, one, point };
+      }
+    }
+    showTip(event, nearest.one?.describe(nearest.point));
+  }
+  const picture = svg("svg", {
+    class: "chart", viewBox: `0 0 ${width} ${height}`, onmousemove: describeNearest, onmouseleave: showTip },
+    axes, marks);
+  return picture;
+}
+
+// Zeros are gaps.
+function sparkline(values, colour) {
+  const points = values.map((value, i) => [i, value]).filter(([, value]) => value > 0);
+  const heights = points.map(([, value]) => value);
+  const [low, range] = [least(heights), Math.max(most(heights) - least(heights), 0.2 * least(heights))];
+  const d = points.map(([i, value]) => `${2 + (116 * i) / (values.length - 1)} ${20 - (18 * (value - low)) / range}`);
+  return svg("svg", { class: "spark", viewBox: "0 0 120 22" }, svg("path", { d: `M${d.join("L")}`, stroke: colour }));
+}

@@ -1,0 +1,73 @@
+// Reads the data that html.cpp wrote, and lays out the page.
+
+function readReport() {
+  const [report, problems, timings] = JSON.parse(document.getElementById("data").textContent);
+  report.problems = problems.map(([id, op, dtype, backend, variant, status, reason, repro, known, mismatches]) =>
+    ({ id, op, dtype, backend, variant, status, reason, repro, known, mismatches }));
+  report.timings = timings.map(([id, op, backend, variant, tolerance, ns, bytes, share]) =>
+    ({ id, op, backend, variant, tolerance, ns, bytes, share })).filter(({ ns, bytes }) => ns > 0 && bytes > 0);
+  report.trends.series = report.trends.series.map(([backend, name, times]) => ({ backend, name, times }));
+  for (const cell of report.cells) if (typeof cell.worstRatio === "string") cell.worstRatio = Infinity;
+
+  const found = (key) => unique(report.cells.map((cell) => cell[key]));
+  report.ops = found("op");
+  report.dtypes = found("dtype").sort();
+  report.backends = unique([...report.context.backends.map((backend) => backend.name), ...found("backend")]);
+  const timed = new Set(report.timings.map((timing) => timing.backend));
+  report.timedBackends = report.backends.filter((name) => timed.has(name));
+  const coloured = unique([...report.backends, ...report.trends.series.map((one) => one.backend)]);
+  report.colourOf = (backend) => `var(--series${coloured.indexOf(backend) % 8})`;
+  return report;
+}
+
+function addHeader(report) {
+  const { counts, context } = report;
+  const failures = failuresIn(counts, context);
+  const title = failures > 0 ? `${count(failures)} of ${count(counts.total)} results failed`
+    : `${count(counts.pass)} passed, none failed`;
+  document.title = `opsweep: ${title}`;
+  const names = { pass: "passed", fail: "wrong", crash: "crashed", timeout: "timed out", known: "known", unsupported: "unsupported" };
+  const tiles = Object.entries(names).map(([status, name]) => html("div", { class: "tile" },
+    html("strong", { class: counts[status] > 0 ? status : "faint" }, count(counts[status])), html("small", {}, name)));
+  const devices = context.backends.map((backend) => html("div", { class: "tile" },
+    html("b", {}, dot(report.colourOf(backend.name)), backend.name, " "), backend.emulated && badge("known", "emulated"),
+    html("div", {}, backend.device), html("small", {}, backend.driver)));
+  const facts = [context.date.replace("T", " ").replace("Z", " UTC"), context.selection, `${context.tolerance} tolerance`,
+    ...Object.entries(context.labels).map((label) => label.join("="))];
+  document.querySelector("main").append(html("header", {},
+    html("h1", { class: failures > 0 ? "fail" : "" }, title), html("p", {}, facts.filter(Boolean).join("  ·  ")),
+    !report.complete && html("div", { class: "notice fail" }, "The sweep stopped before the end."),
+    report.remarks.map((remark) => html("div", { class: "notice known" }, remark)),
+    html("div", { class: "tiles" }, tiles), html("div", { class: "tiles" }, devices)));
+}
+
+function addContext({ context, seed }) {
+  const { host } = context;
+  const facts = {
+    command: context.command,
+    version: context.version,
+    seed,
+    threads: context.threads,
+    cache: context.cache,
+    host: `${host.name}, ${host.system}, ${host.arch}`,
+    processor: [host.cpu, `${host.cores} cores`, host.governor].filter(Boolean).join(", "),
+  };
+  addSection("Context", "", html("table", {}, html("tbody", {}, Object.entries(facts).filter(([, value]) => value)
+    .map(([name, value]) => html("tr", {}, html("th", {}, name), html("td", { class: "id" }, value))))));
+}
+
+function showReport(report) {
+  const problems = report.problems.length > 0 ? problemList(report) : null;
+  addHeader(report);
+  addMatrix(report, problems?.narrow);
+  if (problems) addSection("Failures", "Open one for its first mismatches and the command that shows it again.", problems.content);
+  if (report.timings.length > 0) {
+    addBandwidth(report);
+    addPeers(report);
+  }
+  addAccuracy(report);
+  if (report.trends.runs.length > 1) addTrends(report);
+  addContext(report);
+}
+
+showReport(readReport());
