@@ -10,6 +10,7 @@ library_packages=(libgomp1 libhwy-dev libfmt-dev libpugixml-dev libbenchmark-dev
 test_packages=(
   libgtest-dev libgemmlowp-dev
   python3-pytest python3-numpy python3-jsonschema
+  chromium libbenchmark-tools locales python3-markdown-it python3-scipy
 )
 
 as_root() {

@@ -1,6 +1,7 @@
 #include "datasets/core/dataset.h"
 
 #include <map>
+#include <set>
 
 #include "datasets/core/json.h"
 #include "datasets/core/text.h"
@@ -15,15 +16,25 @@ std::string_view embedded_text(const std::string& file) {
   return found->text;
 }
 
-class Reader {
+/// The words of "a, b" or of ["a", "b"].
+std::vector<std::pair<std::string_view, Node>> words(const Node& node) {
+  std::vector<std::pair<std::string_view, Node>> all;
+  for (const Node& item : node.items()) {
+    for (const std::string_view word : split(item.text(), ",")) all.emplace_back(word, item);
+  }
+  if (all.empty()) node.fail("the list is empty");
+  return all;
+}
+
+class DatasetReader {
  public:
-  explicit Reader(const Node& root) {
+  explicit DatasetReader(const Node& root) {
     static const Json shared = parse_json(embedded_text("lists.json"));
     add_lists(Node(shared, "the built-in lists"));
     add_lists(root);
   }
 
-  [[nodiscard]] Group group(const Node& node, const OperatorKeys& op) const {
+  [[nodiscard]] Group group(const Node& node, const OperatorKeys& op) {
     Group group(op);
     std::vector<ValueList> lists = sweep(node.at("sweep"), op);
     if (const std::optional<Node> expect = node.find("expect")) {
@@ -33,14 +44,13 @@ class Reader {
     if (const std::optional<Node> zip = node.find("zip")) add_zips(*zip, lists, group);
     for (ValueList& list : lists) node.at("sweep").placing([&] { group.add_axis({std::move(list)}); });
     if (const std::optional<Node> modes = node.find("modes")) group.modes = read_modes(*modes);
-    node.at("sweep").placing([&] { group.check(); });
     return group;
   }
 
-  [[nodiscard]] std::vector<ValueList> sweep(const Node& node, const OperatorKeys& op) const {
+  [[nodiscard]] std::vector<ValueList> sweep(const Node& node, const OperatorKeys& op) {
     std::vector<ValueList> lists;
     for (const auto& member : node.members()) {
-      const ParamSpec spec = node.placing([&] { return op.key(member.first); });
+      const ParamSpec& spec = *node.placing([&] { return &op.key(member.first); });
       if (position_of(spec.name, lists) < lists.size())
         node.fail(fmt::format("the key {} is repeated", in_quotes(spec.name)));
       lists.push_back(values(member.second, spec));
@@ -52,16 +62,6 @@ class Reader {
   static std::size_t position_of(const std::string& key, const std::vector<ValueList>& lists) {
     const auto found = std::ranges::find(lists, key, [](const ValueList& list) { return list.spec().name; });
     return static_cast<std::size_t>(found - lists.begin());
-  }
-
-  /// The words of "a, b" or of ["a", "b"].
-  static std::vector<std::pair<std::string_view, Node>> words(const Node& node) {
-    std::vector<std::pair<std::string_view, Node>> all;
-    for (const Node& item : node.items()) {
-      for (const std::string_view word : split(item.text(), ",")) all.emplace_back(word, item);
-    }
-    if (all.empty()) node.fail("the list is empty");
-    return all;
   }
 
   static std::vector<Mode> read_modes(const Node& node) {
@@ -94,20 +94,15 @@ class Reader {
   void add_lists(const Node& root) {
     const std::optional<Node> lists = root.find("lists");
     if (!lists) return;
+    std::set<std::string> own;
     for (const auto& member : lists->members()) {
-      const std::string_view name = member.first;
-      lists_.insert_or_assign(normal_name(name.substr(name.starts_with('@') ? 1 : 0)), member.second);
+      const std::string name = normal_name(member.first.substr(member.first.starts_with('@') ? 1 : 0));
+      if (!own.insert(name).second) lists->fail(fmt::format("the key {} is repeated", in_quotes(name)));
+      lists_.insert_or_assign(name, member.second);
     }
   }
 
-  [[nodiscard]] ValueList values(const Node& node, const ParamSpec& spec) const {
-    ValueList list(spec);
-    add_values(node, list, 0);
-    return list;
-  }
-
-  void add_values(const Node& node, ValueList& list, int depth) const {
-    const ParamSpec& spec = list.spec();
+  [[nodiscard]] ValueList values(const Node& node, const ParamSpec& spec, int depth = 0) {
     const Json& json = node.json();
     if (spec.kind >= ParamKind::shape && json.is_array() && json.size() > 1 &&
         std::all_of(json.begin(), json.end(), [](const Json& item) { return item.is_number(); })) {
@@ -115,14 +110,25 @@ class Reader {
                             to_text(json).substr(0, 100), node.spelled(spec.kind).substr(0, 100)));
     }
     if (json.is_array() && json.empty()) node.fail("the list is empty");
-    for (const Node& item : node.items()) {
-      const std::string typed = item.spelled(spec.kind);
-      if (trim(typed).starts_with('@')) {
-        if (depth == 8) item.fail("named lists refer to each other more than 8 deep, or in a circle");
-        add_values(named_list(item, trim(typed).substr(1)), list, depth + 1);
-      } else {
-        item.placing([&] { list.add(typed); });
+    ValueList list(spec);
+    for (std::size_t i = 0; i < node.item_count(); ++i) add_item(node.item(i), list, depth);
+    return list;
+  }
+
+  void add_item(const Node& item, ValueList& list, int depth) {
+    const std::string typed = item.spelled(list.spec().kind);
+    const bool has_names = typed.find('@') != std::string::npos;
+    for (const std::string_view word : has_names ? split(typed, ",") : std::vector<std::string_view>{typed}) {
+      if (!word.starts_with('@')) {
+        item.placing([&] { list.add(word); });
+        continue;
       }
+      if (depth == 8) item.fail("named lists refer to each other more than 8 deep, or in a circle");
+      // Each is parsed once and shared, so lists of lists cost no more than their text.
+      const Node& named = named_list(item, word.substr(1));
+      std::shared_ptr<const ValueList>& parsed = parsed_[{&named, &list.spec()}];
+      if (!parsed) parsed = std::make_shared<ValueList>(values(named, list.spec(), depth + 1));
+      item.placing([&] { list.add_list(parsed); });
     }
   }
 
@@ -135,15 +141,15 @@ class Reader {
   }
 
   std::map<std::string, Node> lists_;
+  std::map<std::pair<const Node*, const ParamSpec*>, std::shared_ptr<const ValueList>> parsed_;
 };
 
 std::vector<const OperatorKeys*> operators_of(const Node& group) {
   std::vector<const OperatorKeys*> ops;
-  for (const Node& op : group.at("op").items()) {
-    const std::string& name = op.text();
-    ops.push_back(op.placing([&] { return &operator_keys(name); }));
+  for (const auto& word : words(group.at("op"))) {
+    const OperatorKeys* op = word.second.placing([&] { return &operator_keys(word.first); });
+    if (std::ranges::find(ops, op) == ops.end()) ops.push_back(op);
   }
-  if (ops.empty()) group.at("op").fail("the list is empty");
   return ops;
 }
 
@@ -154,17 +160,21 @@ Dataset parse_dataset(std::string_view text) {
   const Node root(json);
   root.check_schema("opsweep-dataset");
   root.allow_keys({"schema", "$schema", "lists", "fallback", "groups"});
-  const Reader reader(root);
+  DatasetReader reader(root);
 
   Dataset dataset;
+  std::vector<Node> sweeps;
   double total = 0;
   for (const Node& node : root.at("groups").items()) {
     node.allow_keys({"op", "modes", "expect", "sweep", "zip"});
     for (const OperatorKeys* op : operators_of(node)) {
       total += static_cast<double>(dataset.groups.emplace_back(reader.group(node, *op)).size());
       node.placing([&] { check_case_count(total); });
+      sweeps.push_back(node.at("sweep"));
     }
   }
+  // Only now that all is counted, since this takes time for each value.
+  for (std::size_t i = 0; i < sweeps.size(); ++i) sweeps[i].placing([&] { dataset.groups[i].check(); });
   const std::optional<Node> fallback = root.find("fallback");
   if (fallback && !dataset.groups.empty()) dataset.fallback = reader.sweep(*fallback, dataset.groups.front().op());
   return dataset;

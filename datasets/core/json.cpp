@@ -10,22 +10,23 @@ namespace {
 /// A first pass for what the parser itself would let through, or overflow the stack on.
 class Checker final : public nlohmann::json_sax<Json> {
  public:
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool number_integer(number_integer_t /*value*/) override { return true; }
-  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
-  bool string(string_t& /*value*/) override { return true; }
-  bool binary(binary_t& /*value*/) override { return true; }
+  bool null() override { return count(); }
+  bool boolean(bool /*value*/) override { return count(); }
+  bool number_integer(number_integer_t /*value*/) override { return count(); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return count(); }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count(); }
+  bool string(string_t& /*value*/) override { return count(); }
+  bool binary(binary_t& /*value*/) override { return count(); }
   bool start_object(std::size_t /*size*/) override { return enter(); }
   bool start_array(std::size_t /*size*/) override { return enter(); }
   bool end_object() override { return leave(); }
   bool end_array() override { return leave(); }
 
   bool key(string_t& name) override {
-    if (!keys_.back().insert(name).second) throw UsageError("the key {} is repeated", in_quotes(name));
+    Level& object = levels_.back();
+    if (!object.keys.insert(object.key = name).second) fail(fmt::format("the key {} is repeated", in_quotes(name)));
     // An object that keeps its order finds keys by search.
-    if (keys_.back().size() > 4096) throw UsageError("an object has more than 4096 keys, which is the limit");
+    if (object.keys.size() > 4096) fail("an object has more than 4096 keys, which is the limit");
     return true;
   }
 
@@ -35,18 +36,37 @@ class Checker final : public nlohmann::json_sax<Json> {
   }
 
  private:
+  /// An open object or array, and where in it the parser is.
+  struct Level {
+    std::set<std::string> keys;
+    std::string key;
+    std::size_t index = 0;
+  };
+
+  bool count() {
+    if (!levels_.empty()) ++levels_.back().index;
+    return true;
+  }
+
   bool enter() {
-    if (keys_.size() == 64) throw UsageError("the JSON is nested more than 64 deep, which is the limit");
-    keys_.emplace_back();
+    if (levels_.size() == 64) throw UsageError("the JSON is nested more than 64 deep, which is the limit");
+    levels_.emplace_back();
     return true;
   }
 
   bool leave() {
-    keys_.pop_back();
-    return true;
+    levels_.pop_back();
+    return count();
   }
 
-  std::vector<std::set<std::string>> keys_;
+  [[noreturn]] void fail(std::string_view reason) const {
+    std::string place;
+    for (auto level = levels_.begin(); level + 1 != levels_.end(); ++level)
+      place += level->keys.empty() ? fmt::format("[{}]", level->index) : (place.empty() ? "" : ".") + level->key;
+    throw UsageError("{}{}{}", place, place.empty() ? "" : ": ", reason);
+  }
+
+  std::vector<Level> levels_;
 };
 
 struct ValueWriter {
@@ -90,7 +110,8 @@ void Node::check_schema(std::string_view name) const {
   if (!schema) fail(fmt::format(R"(the key "schema" is missing (write "schema": "{}"))", wanted));
   const std::string found = lower_case(trim(schema->text()));
   if (found == wanted) return;
-  if (!found.starts_with(fmt::format("{}/", name)))
+  const std::string_view version = std::string_view(found).substr(found.find('/') + 1);
+  if (found != fmt::format("{}/{}", name, version) || version.find_first_not_of("0123456789") != std::string::npos)
     fail(fmt::format("the schema is {}, but must be {}", in_quotes(found), wanted));
   fail(fmt::format("the format is {}, but this release reads {}; a newer opsweep is needed", in_quotes(found), wanted));
 }
@@ -128,11 +149,14 @@ std::vector<std::pair<std::string, Node>> Node::members() const {
   return all;
 }
 
+Node Node::item(std::size_t index) const {
+  return value_->is_array() ? Node(value_->at(index), fmt::format("{}[{}]", place_, index)) : *this;
+}
+
 std::vector<Node> Node::items() const {
-  if (!value_->is_array()) return {*this};
   std::vector<Node> all;
-  all.reserve(value_->size());
-  for (const Json& item : *value_) all.emplace_back(item, fmt::format("{}[{}]", place_, all.size()));
+  all.reserve(item_count());
+  while (all.size() < item_count()) all.push_back(item(all.size()));
   return all;
 }
 
@@ -143,6 +167,8 @@ const std::string& Node::text() const {
 
 std::string Node::spelled(ParamKind kind) const {
   if (value_->is_string()) return text();
+  // Programs that write JSON often give 2 as 2.0.
+  if (value_->is_number_float()) return number_to_json(value_->get<double>()).dump();
   if (value_->is_number() || value_->is_boolean()) return value_->dump();
   if (value_->is_object() && kind == ParamKind::quantization) {
     allow_keys({"scale", "offset"});
@@ -151,9 +177,11 @@ std::string Node::spelled(ParamKind kind) const {
   if (!value_->is_array() || kind < ParamKind::shape)
     fail(fmt::format("expected one value, not {}", value_->type_name()));
   if (value_->empty() && kind == ParamKind::shape) return "scalar";
-  std::vector<std::string> parts;
-  for (const Node& item : items()) parts.push_back(item.spelled(ParamKind::real));
-  return join(parts, kind == ParamKind::shape ? "x" : ":");
+  std::string typed;
+  const char* separator = kind == ParamKind::shape ? "x" : ":";
+  for (std::size_t i = 0; i < item_count(); ++i)
+    typed.append(i == 0 ? "" : separator).append(item(i).spelled(ParamKind::real));
+  return typed;
 }
 
 Value Node::value(const ParamSpec& spec) const {

@@ -34,6 +34,9 @@ class Node {
   [[nodiscard]] std::vector<std::pair<std::string, Node>> members() const;
   /// The items of an array; anything else is a list of one.
   [[nodiscard]] std::vector<Node> items() const;
+  /// The same one at a time, for arrays that may be long.
+  [[nodiscard]] std::size_t item_count() const { return value_->is_array() ? value_->size() : 1; }
+  [[nodiscard]] Node item(std::size_t index) const;
 
   [[nodiscard]] const std::string& text() const;
   /// One value as it would be typed on the command line: [8, 1000] gives 8x1000.

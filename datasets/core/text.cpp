@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "datasets/core/json.h"
 #include "datasets/core/random.h"
 
 namespace opsweep {
@@ -47,7 +48,9 @@ std::string normal_name(std::string_view text) {
 
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t most = 100;
-  return fmt::format("\"{}{}\"", printable(text.substr(0, most)), text.size() > most ? "..." : "");
+  std::string shown = printable(valid_utf8(text.substr(0, most)));
+  for (std::size_t at = 0; (at = shown.find('\n', at)) != std::string::npos;) shown.replace(at, 1, "\\n");
+  return fmt::format("\"{}{}\"", shown, text.size() > most ? "..." : "");
 }
 
 std::string printable(std::string_view text) {
@@ -63,11 +66,23 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+std::string valid_utf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return std::string(text);
+  return Json::parse(to_text(text)).get<std::string>();
+}
+
 std::string shell_word(std::string_view text) {
   const auto plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || std::string_view("_-+=/:.,@%").find(static_cast<char>(c)) != std::string_view::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
+  if (printable(valid_utf8(text)) != text || text.find('\n') != std::string_view::npos) {
+    // No report could hold these bytes as they are.
+    std::string word = "$'";
+    for (const unsigned char c : text)
+      word += c < 0x80 && plain(c) ? std::string(1, static_cast<char>(c)) : fmt::format("\\{:03o}", c);
+    return word + "'";
+  }
   std::string word = "'";
   for (const char letter : text) word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
   return word + "'";

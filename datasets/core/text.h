@@ -24,7 +24,10 @@ std::string in_quotes(std::string_view text);
 /// With control characters other than newline spelled out, so that it cannot steer a terminal.
 std::string printable(std::string_view text);
 
-/// One word for a POSIX shell.
+/// The text as a report holds it: bytes that are not UTF-8 become U+FFFD.
+std::string valid_utf8(std::string_view text);
+
+/// One word for a POSIX shell, itself printable UTF-8 on one line.
 std::string shell_word(std::string_view text);
 
 /// The same on every platform and in every release: seeds and shards depend on it.

@@ -54,7 +54,7 @@ std::string parse_choice(std::string_view text, const ParamSpec& spec) {
   if (spec.name.ends_with("dtype")) {
     const std::string word = normal_name(text);
     for (const auto& [alias, name] : type_aliases) {
-      if (word == alias) return std::string(name);
+      if (word == alias) text = name;
     }
   }
   return match_name(text, spec.choices, spec.name, "value");
@@ -137,7 +137,7 @@ void check_case_count(double count) {
 void ValueList::add(std::string_view text) {
   const std::vector<std::string_view> items = split(text, ",");
   const auto is_integer = [](std::string_view item) { return read_all<std::int64_t>(item).has_value(); };
-  if (spec_.kind == ParamKind::shape && items.size() > 1 && std::ranges::all_of(items, is_integer)) {
+  if (spec_->kind == ParamKind::shape && items.size() > 1 && std::ranges::all_of(items, is_integer)) {
     const std::vector<std::string> sizes(items.begin(), items.end());
     throw UsageError("{} is ambiguous: write {} for one shape, or give each 1-D shape apart (--shape {})",
                      in_quotes(text), join(sizes, "x"), join(sizes, " --shape "));
@@ -145,22 +145,28 @@ void ValueList::add(std::string_view text) {
   for (const std::string_view item : items) {
     if (item.empty()) throw UsageError("{} has an empty value", in_quotes(text));
     if (item.find("..") == std::string_view::npos) {
-      add_value(parse_value(item, spec_));
+      add_item(parse_value(item, *spec_), 1);
     } else {
       add_ranges(lower_case(item));
     }
   }
 }
 
-void ValueList::add_value(Value value) {
-  items_.push_back({size_++, std::move(value), {}});
+void ValueList::add_list(Shared list) {
+  const std::uint64_t count = list->size();
+  add_item(std::move(list), count);
+}
+
+void ValueList::add_item(decltype(Item::content) content, std::uint64_t count) {
+  items_.push_back({size_, std::move(content)});
+  size_ += count;
   check_case_count(static_cast<double>(size_));
 }
 
 void ValueList::add_ranges(std::string_view text) {
-  std::vector<Part> parts;
+  Parts parts;
   double count = 1;
-  for (const std::string_view part : split(text, separator_of(spec_.kind))) {
+  for (const std::string_view part : split(text, separator_of(spec_->kind))) {
     const std::vector<std::string_view> ends = split(part, "..");
     if (ends.size() == 1) {
       parts.push_back({.text = std::string(part)});
@@ -176,45 +182,52 @@ void ValueList::add_ranges(std::string_view text) {
     parts.push_back({.first = first, .count = steps + 1});
   }
   // Both ends are parsed now, so that a bad one is found before the sweep.
-  static_cast<void>(expand(parts, static_cast<std::uint64_t>(count) - 1));
-  items_.push_back({size_, expand(parts, 0), parts});
-  size_ += static_cast<std::uint64_t>(count);
+  const auto size = static_cast<std::uint64_t>(count);
+  for (const std::uint64_t end : {std::uint64_t{0}, size - 1}) static_cast<void>(expand(parts, end));
+  add_item(std::move(parts), size);
 }
 
-Value ValueList::expand(const std::vector<Part>& parts, std::uint64_t index) const {
+Value ValueList::expand(const Parts& parts, std::uint64_t index) const {
   std::vector<std::string> texts(parts.size());
   for (std::size_t i = parts.size(); i-- > 0;) {
     const Part& part = parts[i];
     texts[i] = part.count == 0 ? part.text : std::to_string(part.first + static_cast<std::int64_t>(index % part.count));
     index /= std::max<std::uint64_t>(part.count, 1);
   }
-  return parse_value(join(texts, separator_of(spec_.kind)), spec_);
+  return parse_value(join(texts, separator_of(spec_->kind)), *spec_);
 }
 
 Value ValueList::at(std::uint64_t index) const {
   const Item& item = *std::prev(std::ranges::upper_bound(items_, index, {}, &Item::start));
-  return index == item.start ? item.value : expand(item.parts, index - item.start);
+  if (const auto* parts = std::get_if<Parts>(&item.content)) return expand(*parts, index - item.start);
+  if (const auto* list = std::get_if<Shared>(&item.content)) return (*list)->at(index - item.start);
+  return std::get<Value>(item.content);
 }
 
 bool ValueList::contains(const Value& value) const {
   return std::ranges::any_of(items_, [&](const Item& item) {
-    if (item.parts.empty()) return item.value == value;
-    // Finds the one member of the ranges that could be equal.
-    const std::string text = to_string(value, spec_.kind);
-    const std::vector<std::string_view> own = split(text, separator_of(spec_.kind));
-    if (own.size() != item.parts.size()) return false;
-    std::uint64_t index = 0;
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      const Part& part = item.parts[i];
-      if (part.count == 0) continue;
-      const std::optional<std::int64_t> number = read_all<std::int64_t>(own[i]);
-      const std::uint64_t step =
-          number ? static_cast<std::uint64_t>(*number) - static_cast<std::uint64_t>(part.first) : part.count;
-      if (step >= part.count) return false;
-      index = index * part.count + step;
-    }
-    return expand(item.parts, index) == value;
+    if (const auto* parts = std::get_if<Parts>(&item.content)) return ranges_contain(*parts, value);
+    if (const auto* list = std::get_if<Shared>(&item.content)) return (*list)->contains(value);
+    return std::get<Value>(item.content) == value;
   });
+}
+
+bool ValueList::ranges_contain(const Parts& parts, const Value& value) const {
+  // Finds the one member of the ranges that could be equal.
+  const std::string text = to_string(value, spec_->kind);
+  const std::vector<std::string_view> own = split(text, separator_of(spec_->kind));
+  if (own.size() != parts.size()) return false;
+  std::uint64_t index = 0;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const Part& part = parts[i];
+    if (part.count == 0) continue;
+    const std::optional<std::int64_t> number = read_all<std::int64_t>(own[i]);
+    const std::uint64_t step =
+        number ? static_cast<std::uint64_t>(*number) - static_cast<std::uint64_t>(part.first) : part.count;
+    if (step >= part.count) return false;
+    index = index * part.count + step;
+  }
+  return expand(parts, index) == value;
 }
 
 }  // namespace opsweep

@@ -3,6 +3,8 @@
 
 #include <opsweep/params.h>
 
+#include <memory>
+
 namespace opsweep {
 
 std::int64_t parse_integer(std::string_view text);
@@ -10,16 +12,17 @@ std::int64_t parse_integer(std::string_view text);
 double parse_number(std::string_view text);
 Value parse_value(std::string_view text, const ParamSpec& spec);
 
-/// The values to sweep for one key. Ranges stay unexpanded.
+/// The values to sweep for one key. Ranges and shared lists stay unexpanded.
 class ValueList {
  public:
-  explicit ValueList(ParamSpec spec) : spec_(std::move(spec)) {}
+  explicit ValueList(const ParamSpec& spec) : spec_(&spec) {}
+  explicit ValueList(ParamSpec&& spec) = delete;
 
   /// Adds values with commas between them, each of which may hold ranges: 8x1000,4x1..65.
   void add(std::string_view text);
-  void add_value(Value value);
+  void add_list(std::shared_ptr<const ValueList> list);
 
-  [[nodiscard]] const ParamSpec& spec() const { return spec_; }
+  [[nodiscard]] const ParamSpec& spec() const { return *spec_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] Value at(std::uint64_t index) const;
   [[nodiscard]] bool contains(const Value& value) const;
@@ -31,16 +34,19 @@ class ValueList {
     std::int64_t first = 0;
     std::uint64_t count = 0;
   };
+  using Parts = std::vector<Part>;
+  using Shared = std::shared_ptr<const ValueList>;
   struct Item {
     std::uint64_t start;
-    Value value;              ///< The first, if there are ranges.
-    std::vector<Part> parts;  ///< Empty if there are none.
+    std::variant<Value, Parts, Shared> content;
   };
 
+  void add_item(decltype(Item::content) content, std::uint64_t count);
   void add_ranges(std::string_view text);
-  [[nodiscard]] Value expand(const std::vector<Part>& parts, std::uint64_t index) const;
+  [[nodiscard]] Value expand(const Parts& parts, std::uint64_t index) const;
+  [[nodiscard]] bool ranges_contain(const Parts& parts, const Value& value) const;
 
-  ParamSpec spec_;
+  const ParamSpec* spec_;
   std::vector<Item> items_;
   std::uint64_t size_ = 0;
 };

@@ -1,6 +1,7 @@
 // The public handles: Backend, Tensor and PreparedOperator.
 #include <opsweep/ops/reshape.h>
 #include <opsweep/tuning.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <bit>
@@ -58,7 +59,7 @@ PreparedOperator choose(const std::shared_ptr<detail::Device>& device, const Pro
   const Variants variants = device->variants(problem, choice.group_size);
   std::string refusal;
   for (const Variant& variant : variants) {
-    if (!choice.variant.empty() && variant.name != choice.variant) continue;
+    if (!choice.variant.empty() && strcasecmp(variant.name.c_str(), choice.variant.c_str()) != 0) continue;
     try {
       return build(device, problem, variant);
     } catch (const Unsupported& error) {

@@ -55,7 +55,9 @@ def test_changes_of_verdict(sweep):
 
 @pytest.mark.parametrize(("faults", "status"), [("wrong:2", 0), ("", 0), ("wrong:2 wrong:3", 1), ("refuse:4", 1)])
 def test_only_what_got_worse_is_a_regression(sweep, faults, status):
-    compare(sweep, sweep.report("wrong:2", status=1), sweep.report(faults, status=int("wrong" in faults)), status=status)
+    compare(
+        sweep, sweep.report("wrong:2", status=1), sweep.report(faults, status=int("wrong" in faults)), status=status
+    )
 
 
 def test_shrinking_headroom_is_told(sweep):
@@ -109,7 +111,11 @@ def test_other_circumstances_are_warned_of(sweep, bench):
     other["context"]["tolerance"] = "half"
     other["context"]["host"].update(cores=999, governor="thrifty")
     warnings = compare(sweep, bench, other)["warnings"]
-    assert [warning.split(" was ")[0] for warning in warnings] == ["the tolerance", "the number of cores", "the governor"]
+    assert [warning.split(" was ")[0] for warning in warnings] == [
+        "the tolerance",
+        "the number of cores",
+        "the governor",
+    ]
     compare(sweep, bench, {**bench, "complete": False}, status=1)
 
 

@@ -27,7 +27,13 @@ def ask(page, script):
     """What `script` returns, once the page has loaded without an error."""
     probed = page.with_name("probed.html")
     probed.write_text(page.read_text() + PROBE % script)
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--enable-logging=stderr"]
+    flags = [
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--enable-logging=stderr",
+    ]
     command = [CHROMIUM, *flags, f"--user-data-dir={page.parent}/profile", "--dump-dom", probed.as_uri()]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert ":CONSOLE" not in done.stderr, done.stderr
@@ -36,7 +42,16 @@ def ask(page, script):
 
 def test_failures_can_be_found_and_stay_text(sweep):
     sweep.text = ODD_TEXT
-    sweep("error:2 segv:3 wrong:4 refuse:5", "--backend", "cpu,unruly", "--label", f"a={ODD_TEXT}", "--html", "r.html", status=1)
+    sweep(
+        "error:2 segv:3 wrong:4 refuse:5",
+        "--backend",
+        "cpu,unruly",
+        "--label",
+        f"a={ODD_TEXT}",
+        "--html",
+        "r.html",
+        status=1,
+    )
     seen = ask(
         sweep.folder / "r.html",
         """const before = texts("summary .badge"), reasons = texts(".reason");

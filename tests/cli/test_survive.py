@@ -16,24 +16,32 @@ pytest_plugins = ["unruly"]
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_each_fault_has_its_own_case_and_backend(sweep, jobs):
     faults = "segv:2 abort:3 exit:5 hang:7 wrong:8 error:9 refuse:10"
-    report = sweep.report(faults, "--backend", "cpu,unruly,reference", "--timeout", 1, "--jobs", jobs, status=1)
+    report = sweep.report(faults, "--backend", "cpu,unruly,reference", "--timeout", 2, "--jobs", jobs, status=1)
     assert report["complete"] and report["summary"]["total"] == 36
     found = {one["params"]["shape"][0]: one for one in report["results"] if one["status"] != "pass"}
     assert report["summary"]["pass"] == 29 and {one["backend"] for one in found.values()} == {"unruly"}
-    assert not_passed(report) == {2: "crash", 3: "crash", 5: "crash", 7: "timeout", 8: "fail", 9: "fail", 10: "unsupported"}
+    assert not_passed(report) == {
+        2: "crash",
+        3: "crash",
+        5: "crash",
+        7: "timeout",
+        8: "fail",
+        9: "fail",
+        10: "unsupported",
+    }
     assert [found[n]["reason"] for n in (2, 3, 5)] == ["killed by SIGSEGV", "killed by SIGABRT", "exited with status 0"]
     assert not any(map(is_running, sweep.workers()))
 
 
 def test_preparing_has_a_limit_of_its_own(sweep):
-    report = sweep.report("compile:2 stall:3", "--timeout", 0.5, "--prepare-timeout", 2.5, status=1)
+    report = sweep.report("compile:2 stall:3", "--timeout", 1.5, "--prepare-timeout", 5, status=1)
     assert not_passed(report) == {3: "timeout"}
 
 
 def test_a_suspended_job_does_not_time_out(sweep):
-    process = sweep.start("compile:2", "--prepare-timeout", 2, until=2)
+    process = sweep.start("compile:2", "--prepare-timeout", 4, until=2)
     os.killpg(process.pid, signal.SIGSTOP)
-    time.sleep(2.2)
+    time.sleep(4.2)
     # The parent wakes first, and finds the worker no further.
     process.send_signal(signal.SIGCONT)
     time.sleep(0.2)

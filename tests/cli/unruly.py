@@ -15,8 +15,8 @@ ODD_TEXT = os.fsdecode(
 )
 
 
-def compile_plugin(output, *flags):
-    source = ROOT / "tests/plugins/unruly.c"
+def compile_plugin(output, *flags, source="unruly.c"):
+    source = ROOT / "tests/plugins" / source
     compiler = os.environ.get("CC", "cc")
     subprocess.run([compiler, "-shared", "-fPIC", f"-I{ROOT}/lib/include", *flags, source, "-o", output], check=True)
     return output

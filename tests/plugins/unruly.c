@@ -49,7 +49,7 @@ static int32_t prepare(const opsweep_problem* problem, void** state, char* messa
     fclose(log);
   }
   if (asked("stall", problem)) hang();
-  if (asked("compile", problem)) sleep(1);
+  if (asked("compile", problem)) sleep(2);
   return OPSWEEP_OK;
 }
 

@@ -98,9 +98,12 @@ NpyHeader parse_npy_header(std::string_view start, std::uint64_t file_size) {
   if (text_offset + length > start.size()) throw UsageError("its header is cut short, or is longer than 64 KiB");
 
   const std::string_view text = start.substr(text_offset, length);
-  NpyHeader header{.fortran_order = value_after(text, "fortran_order").starts_with("True"),
-                   .data_offset = text_offset + length};
+  NpyHeader header{.data_offset = text_offset + length};
   read_type(value_after(text, "descr"), header);
+  const std::string_view order = value_after(text, "fortran_order");
+  header.fortran_order = order.starts_with("True");
+  if (!header.fortran_order && !order.starts_with("False"))
+    throw UsageError("the header's fortran_order is neither True nor False");
   header.info.shape = read_shape(value_after(text, "shape"));
   auto needed = static_cast<double>(size_of(header.info.dtype));
   for (const std::int64_t size : header.info.shape) needed *= static_cast<double>(size);

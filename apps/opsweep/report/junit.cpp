@@ -6,7 +6,6 @@
 #include "datasets/core/text.h"
 #include "io/files.h"
 #include "report/console.h"
-#include "report/report_json.h"
 
 namespace opsweep {
 namespace {

@@ -1,9 +1,10 @@
 #include "report/markdown.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "datasets/core/text.h"
-#include "report/report_json.h"
 #include "report/summary.h"
 
 namespace opsweep {

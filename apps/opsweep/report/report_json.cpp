@@ -206,11 +206,6 @@ T read_as(const Json& json) {
 
 }  // namespace
 
-std::string valid_utf8(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return std::string(text);
-  return Json::parse(to_text(text)).get<std::string>();
-}
-
 Json counts_to_json(const Counts& counts) {
   Json json = {{"total", counts.total()}};
   for (std::size_t i = 0; i < counts.by_status.size(); ++i)

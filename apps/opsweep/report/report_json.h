@@ -6,9 +6,6 @@
 
 namespace opsweep {
 
-/// The text as a report holds it: bytes that are not UTF-8 become U+FFFD.
-std::string valid_utf8(std::string_view text);
-
 Json counts_to_json(const Counts& counts);
 
 Json result_to_json(const Result& result);

@@ -1,0 +1,28 @@
+"""An OpenCL loader that sees only the drivers of a test, such as tests/plugins/mock_driver.c."""
+
+import pytest
+from unruly import compile_plugin
+
+
+@pytest.fixture(scope="session")
+def mock_driver(tmp_path_factory):
+    # A cross-compiler does not look for the OpenCL headers where the host's does.
+    return compile_plugin(
+        tmp_path_factory.mktemp("driver") / "mock.so", "-idirafter/usr/include", source="mock_driver.c"
+    )
+
+
+@pytest.fixture
+def vendors(tmp_path, monkeypatch):
+    """The loader's folder, with no driver in it."""
+    folder = tmp_path / "vendors"
+    folder.mkdir()
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
+    monkeypatch.setenv("OCL_ICD_VENDORS", f"{folder}/")
+    monkeypatch.setenv("OPSWEEP_CACHE_DIR", str(tmp_path / "cache"))
+    return folder
+
+
+@pytest.fixture
+def mock(vendors, mock_driver):
+    (vendors / "a_mock.icd").write_text(f"{mock_driver}\n")
