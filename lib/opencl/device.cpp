@@ -132,35 +132,47 @@ class OpenClDevice final : public QueueDevice {
   Kernel evict_;
 };
 
-/// A broken platform hides none of the others.
-std::vector<cl::Device> all_devices() {
-  std::vector<cl::Platform> platforms;
-  std::vector<cl::Device> all;
-  try {
-    cl::Platform::get(&platforms);
-  } catch (const cl::Error&) {
-    return all;
-  }
-  for (const cl::Platform& platform : platforms) {
-    std::vector<cl::Device> devices;
-    try {
-      platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
-    } catch (const cl::Error&) {
-      continue;
-    }
-    all.insert(all.end(), devices.begin(), devices.end());
-  }
-  return all;
-}
-
 std::string full_name(const cl::Device& device) {
   const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
   return fmt::format("{} ({})", device.getInfo<CL_DEVICE_NAME>(), platform.getInfo<CL_PLATFORM_NAME>());
 }
 
-cl::Device pick(const std::vector<cl::Device>& devices, std::string_view choice) {
-  if (devices.empty())
-    throw Unsupported("there is no OpenCL device: no driver is listed in /etc/OpenCL/vendors or OCL_ICD_VENDORS");
+struct Installed {
+  std::vector<cl::Device> devices;
+  std::string why_none = "no working driver is listed in /etc/OpenCL/vendors or OCL_ICD_VENDORS";
+};
+
+/// A broken platform hides none of the others.
+Installed find_devices() {
+  std::vector<cl::Platform> platforms;
+  Installed found;
+  try {
+    cl::Platform::get(&platforms);
+  } catch (const cl::Error&) {
+    return found;
+  }
+  for (const cl::Platform& platform : platforms) {
+    try {
+      const std::string name = platform.getInfo<CL_PLATFORM_NAME>();
+      found.why_none = fmt::format("the platform {} has none that works", name);
+      if (name == "Portable Computing Language")
+        found.why_none += " (it needs a cache folder that it can write: set POCL_CACHE_DIR)";
+      std::vector<cl::Device> devices;
+      platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
+      for (const cl::Device& device : devices) {
+        full_name(device);  // Throws if the device does not answer.
+        found.devices.push_back(device);
+      }
+    } catch (const cl::Error&) {
+      continue;
+    }
+  }
+  return found;
+}
+
+cl::Device pick(const Installed& installed, std::string_view choice) {
+  const std::vector<cl::Device>& devices = installed.devices;
+  if (devices.empty()) throw Unsupported("there is no OpenCL device: " + installed.why_none);
   const auto same_letter = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
   const auto matches = [&](std::size_t index) {
     if (choice.empty() || choice == "gpu") return (devices[index].getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0;
@@ -178,11 +190,11 @@ cl::Device pick(const std::vector<cl::Device>& devices, std::string_view choice)
 
 }  // namespace
 
-std::size_t device_count() { return all_devices().size(); }
+std::size_t device_count() { return find_devices().devices.size(); }
 
 std::shared_ptr<detail::Device> open(std::string_view choice, const BackendOptions& options) {
   return translating([&] {
-    const cl::Device device = pick(all_devices(), choice);
+    const cl::Device device = pick(find_devices(), choice);
     return std::make_shared<OpenClDevice>(cl::CommandQueue(cl::Context(device), device, CL_QUEUE_PROFILING_ENABLE),
                                           options);
   });
