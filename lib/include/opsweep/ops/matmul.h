@@ -1,0 +1,31 @@
+#pragma once
+
+#include <opsweep/ops/requantize.h>
+
+namespace opsweep {
+
+/// [..., M, K] x [K, N], or x [..., K, N] with the same leading dimensions.
+/// The inputs are `input` and `weights`, then `bias` if asked for, then `weight_scales` if `per_channel`.
+struct Matmul {
+  static constexpr std::string_view op_name = "matmul";
+
+  bool transpose_weights = false;
+  bool bias = false;
+  bool per_channel = false;
+  std::optional<std::array<float, 2>> clamp{};
+  std::optional<Rounding> rounding{};
+  std::optional<DataType> out_dtype{};
+  std::optional<Quantization> out_qinfo{};
+
+  void describe(auto& table) {
+    table("transpose_weights", transpose_weights, "The weights are stored as [..., N, K]");
+    table("bias", bias, "Add the input `bias` to each row");
+    table("per_channel", per_channel, "The input `weight_scales` has a scale for each column");
+    table("clamp", clamp, "LOW:HIGH, in real values, for the result");
+    table("rounding", rounding, "8-bit outputs only: double (default) or single, as in requantize");
+    table("out_dtype", out_dtype, "The input's type (default), or s32 for the exact sum of codes");
+    table("out_qinfo", out_qinfo, "SCALE:OFFSET of an 8-bit output; by default the input's");
+  }
+};
+
+}  // namespace opsweep
