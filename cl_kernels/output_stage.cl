@@ -1,4 +1,6 @@
 // Turns int32 sums into codes: requantize, and the last step of quantized products.
+#pragma once
+
 #include "common.cl"
 
 // v * multiplier / 2^(31 + shift). Multipliers are 0 to 2^31 - 1, and shifts -30 to 31, positive to the right.

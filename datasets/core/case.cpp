@@ -26,6 +26,13 @@ void check_input_keys(const Params& params) {
   }
 }
 
+/// A recipe may drop `qinfo`, as where scales are an input.
+bool reads_qinfo(const OperatorKeys& op, Params params) {
+  params.set("qinfo", Quantization{});
+  op.recipe.drop_unused(params);
+  return params.has("qinfo");
+}
+
 /// Fills in the defaults of the keys that are not the operator's own, and drops those that do not apply.
 void settle_keys(const OperatorKeys& op, Params& params) {
   for (const char* key : {"dtype", "shape"}) {
@@ -36,7 +43,7 @@ void settle_keys(const OperatorKeys& op, Params& params) {
   }
   if (!is_quantized(datasets::main_tensor(params).dtype)) {
     params.erase("qinfo");
-  } else if (!params.has("qinfo")) {
+  } else if (!params.has("qinfo") && reads_qinfo(op, params)) {
     if (!op.recipe.default_qinfo) {
       throw UsageError("{} on {} needs a qinfo (SCALE:OFFSET, such as 0.5:-10)", op.name,
                        params.get<std::string>("dtype"));

@@ -1,0 +1,42 @@
+// add, sub and mul. Options: TYPE, and those of elementwise.cl.
+#include "broadcast.cl"
+
+// lib/ops/binary.h says what each is.
+typedef struct {
+  uint multiplies;
+  int x_offset, y_offset;
+  float x_factor, y_factor, offset, low, high;
+} Task;
+
+INLINE uint combine(float x, float y, Task task, bool multiplies) {
+  if (IS_FLOAT(TYPE)) {
+    return float_to_bits(clamp_keeping_nan(multiplies ? x * y : x + y * task.y_factor, task.low, task.high), TYPE);
+  }
+  x -= task.x_offset;
+  y -= task.y_offset;
+  const float code =
+      multiplies ? x * y * task.x_factor + task.offset : x * task.x_factor + (y * task.y_factor + task.offset);
+  return as_uint(fmin(fmax(code, task.low), task.high) + 0x1.8p23f);
+}
+
+INLINE Packet combine_packets(Packet x, Packet y, Task task, bool multiplies) {
+  Packet result = {{0}};
+  EACH_LANE(lane)
+  put_bits(&result, TYPE, lane, combine(float_at(x, TYPE, lane), float_at(y, TYPE, lane), task, multiplies));
+  return result;
+}
+
+kernel void binary(INPUT(x), OUTPUT(z), uint count, Task task, INPUT(y), Layout x_layout, Layout y_layout) {
+  OPEN(x);
+  OPEN(y);
+  OPEN(z);
+  Packet xs[PACKETS];
+  Packet ys[PACKETS];
+  EACH_PACKET(p) xs[p] = load_broadcast(x, TYPE, x_layout, locate(x_layout, p), count);
+  EACH_PACKET(p) ys[p] = load_broadcast(y, TYPE, y_layout, locate(y_layout, p), count);
+  EACH_PACKET(p) {
+    store_dense(
+        z, TYPE, p, count,
+        task.multiplies ? combine_packets(xs[p], ys[p], task, true) : combine_packets(xs[p], ys[p], task, false));
+  }
+}

@@ -1,0 +1,70 @@
+// Packets of an operand that is broadcast to the output. lib/opencl/elementwise.cpp fills in a Layout.
+#pragma once
+
+#include "divisor.cl"
+#include "elementwise.cl"
+
+// How a packet is read: at the output's own index; as neighbours; as one element; or, where it can cross the end
+// of a row, lane by lane.
+enum { DENSE, NEIGHBOURS, REPEATED, CROSSING };
+
+typedef struct {
+  uint access;
+  uint step;  // From one element of a row to the next: 1 or 0.
+  Divisor row;
+  uint run_count;
+  struct {
+    Divisor below, size;
+    uint stride;
+  } runs[4];
+} Layout;
+
+// Always inside the operand, also for an index past the output's end.
+INLINE uint source_of(Layout layout, uint index) {
+  uint source = 0;
+  UNROLL for (int r = 0; r < 4; ++r) {
+    if (r < layout.run_count) {
+      source += modulo(quotient(index, layout.runs[r].below), layout.runs[r].size) * layout.runs[r].stride;
+    }
+  }
+  return source;
+}
+
+// Where a packet lies, so that operands of one layout share the divisions.
+typedef struct {
+  uint first;  // The source of lane 0.
+  uint left;   // Lanes until the row ends.
+  uint next;   // The source of the next row's start.
+} Place;
+
+INLINE Place locate(Layout layout, int p) {
+  const uint index = packet_start(p);
+  Place place = {index, 0, 0};
+  if (layout.access != DENSE) place.first = source_of(layout, index);
+  if (WIDTH > 1 && layout.access == CROSSING) {
+    place.left = layout.row.value - modulo(index, layout.row);
+    place.next = source_of(layout, index + place.left);
+  }
+  return place;
+}
+
+INLINE Packet load_broadcast(Input data, int type, Layout layout, Place place, uint count) {
+  if (WIDTH == 1 || layout.access <= NEIGHBOURS) return load_packet(data, type, WIDTH, place.first, 0, count);
+  if (layout.access == REPEATED) {
+    const uint word = load_bits(data, type, place.first) * (SIZE_OF(type) == 1   ? 0x01010101
+                                                            : SIZE_OF(type) == 2 ? 0x00010001
+                                                                                 : 1);
+    const Packet packet = {{word, word, word, word}};
+    return packet;
+  }
+  Packet packet = {{0}};
+  EACH_LANE(lane) {
+    if (lane == place.left) {
+      place.first = place.next;
+      place.left += layout.row.value;
+    }
+    put_bits(&packet, type, lane, load_bits(data, type, place.first));
+    place.first += layout.step;
+  }
+  return packet;
+}

@@ -1,0 +1,60 @@
+#include "ops/binary.h"
+
+#include "neon/elementwise.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "neon/binary.cpp"
+#include <hwy/foreach_target.h>
+
+#include "neon/simd/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opsweep::cpu::HWY_NAMESPACE {
+
+#include "neon/simd/chunks.h"
+#include "neon/simd/codes.h"
+
+namespace {
+
+template <class T, bool Multiplies>
+void combine_floats(const Chunk& chunk, ops::BinaryTask task) {
+  map_vectors<T, T, T>(chunk, [&](Floats x, Floats y) OPSWEEP_INLINE {
+    const Floats result = Multiplies ? x * y : hn::MulAdd(y, splat(task.y_factor), x);
+    return at_most(at_least(result, splat(task.low)), splat(task.high));
+  });
+}
+
+template <class Code, bool Multiplies>
+void combine_codes(const Chunk& chunk, ops::BinaryTask task) {
+  const auto combine = [&](Floats x, Floats y) OPSWEEP_INLINE {
+    const Floats code =
+        Multiplies ? hn::MulAdd(x * y, splat(task.x_factor), splat(task.offset))
+                   : hn::MulAdd(x, splat(task.x_factor), hn::MulAdd(y, splat(task.y_factor), splat(task.offset)));
+    return round_to_byte(code);
+  };
+  const auto low = static_cast<int32_t>(task.low);
+  const auto high = static_cast<int32_t>(task.high);
+  map_blocks<Code, Code, Code>(chunk, [&](const Code* x, const Code* y) OPSWEEP_INLINE {
+    return narrow_between<Code>(apply_to_each(combine, load_centred(x, task.x_offset), load_centred(y, task.y_offset)),
+                                low, high);
+  });
+}
+
+}  // namespace
+
+Variants binary(const Problem& problem, const Host& host) {
+  using enum DataType;
+  const ops::BinaryTask task(problem);
+  const auto combine = with_storage<f32, f16, qasymm8, qasymm8_signed>(problem.output.dtype, [&]<class T>() {
+    if constexpr (std::is_integral_v<T>) {
+      return task.multiplies != 0 ? combine_codes<T, true> : combine_codes<T, false>;
+    } else {
+      return task.multiplies != 0 ? combine_floats<T, true> : combine_floats<T, false>;
+    }
+  });
+  return elementwise(problem, host, {Operand::input(problem, 0), Operand::input(problem, 1)},
+                     [=](const Chunk& chunk) { combine(chunk, task); });
+}
+
+}  // namespace opsweep::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

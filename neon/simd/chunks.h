@@ -1,0 +1,31 @@
+// The loop of an elementwise kernel. Include it inside the Highway namespace, after neon/elementwise.h outside it.
+
+template <class Out>
+HWY_INLINE void store_block(Bytes codes, Out* to, bool stream) {
+  store_whole(codes, db, reinterpret_cast<uint8_t*>(to), stream);
+}
+
+/// Stores fn(in...) for each block of a chunk. `fn` takes each operand's address, and gives four vectors or Bytes.
+template <class Out, class... In, class Fn>
+HWY_INLINE void map_blocks(const Chunk& chunk, Fn fn) {
+  // NEON's blocks are small, so two share a round's counting.
+  constexpr size_t step = HWY_ARCH_X86 != 0 ? block : 2 * block;
+  const bool stream = chunk.stream;
+  auto* out = static_cast<Out*>(chunk.output);
+  const Out* const end = out + chunk.count;
+  const auto loop = [&](const In*... in) OPSWEEP_INLINE {
+    for (; out != end; out += step, ((in += step), ...)) {
+      if (stream) (prefetch_block(in, 2048), ...);
+      store_block(fn(in...), out, stream);
+      if constexpr (step > block) store_block(fn((in + block)...), out + block, stream);
+    }
+  };
+  [&]<size_t... I>(std::index_sequence<I...>)
+      OPSWEEP_INLINE { loop(static_cast<const In*>(chunk.operands[I])...); }(std::index_sequence_for<In...>());
+}
+
+/// The same, with `fn` on one vector of each operand.
+template <class Out, class... In, class Fn>
+HWY_INLINE void map_vectors(const Chunk& chunk, Fn fn) {
+  map_blocks<Out, In...>(chunk, [&](const In*... in) OPSWEEP_INLINE { return apply_to_each(fn, load_block(in)...); });
+}

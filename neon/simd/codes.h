@@ -1,0 +1,44 @@
+// Between codes and floats. Include it inside the Highway namespace.
+
+/// A block of floats as they are, or of codes less an offset within +-65535, exactly.
+template <class T>
+HWY_INLINE Four<Floats> load_centred(const T* from, int32_t offset) {
+  if constexpr (!std::is_integral_v<T>) {
+    return load_block(from);
+  } else if constexpr (HWY_ARCH_X86 != 0 || sizeof(T) > 1) {
+    return apply_to_each([&](Ints codes) OPSWEEP_INLINE { return to_float(codes - splat(offset)); }, load_block(from));
+  } else {
+#if !HWY_ARCH_X86
+    // One TBL both widens four codes and puts them in the low bits of 2^23, which spares the conversion.
+    constexpr uint8_t bias = std::is_signed_v<T> ? 128 : 0;
+    const uint8x16x2_t bytes{vld1q_u8(reinterpret_cast<const uint8_t*>(from)) ^ vdupq_n_u8(bias), vdupq_n_u8(0x4B)};
+    const auto quarter = [&](uint32_t first) OPSWEEP_INLINE {
+      const uint32x4_t picks = uint32x4_t{0, 1, 2, 3} + (0x10FFFF00 + first);
+      return Floats(vreinterpretq_f32_u8(vqtbl2q_u8(bytes, vreinterpretq_u8_u32(picks)))) -
+             splat(static_cast<float>((1 << 23) + bias + offset));
+    };
+    return {quarter(0), quarter(4), quarter(8), quarter(12)};
+#endif
+  }
+}
+
+/// round(steps) + offset with halves to even, ready for a saturating store. NaN counts as 0.
+HWY_INLINE Ints round_to_code(Floats steps, Ints offset) {
+#if HWY_ARCH_X86
+  const Floats number = hn::IfThenZeroElse(hn::IsNaN(steps), steps);
+  return round_to_int(hn::Clamp(number, splat(-0x1p20F), splat(0x1p20F))) + offset;
+#else
+  return Ints(vqaddq_s32(vcvtnq_s32_f32(steps.raw), offset.raw));
+#endif
+}
+
+/// To nearest, for a value that is no NaN and will be saturated to 8 bits. NEON's conversion saturates by itself.
+HWY_INLINE Ints round_to_byte(Floats code) { return round_to_int(HWY_ARCH_X86 ? hn::Min(code, splat(256.0F)) : code); }
+
+/// Four vectors as one of 8-bit codes in [low, high]. Clamping after narrowing costs a quarter.
+template <class Code>
+HWY_INLINE Bytes narrow_between(const Four<Ints>& v, int32_t low, int32_t high) {
+  const hn::ScalableTag<Code> d;
+  const auto codes = hn::BitCast(d, narrow_codes<Code>(v));
+  return hn::BitCast(db, hn::Clamp(codes, hn::Set(d, static_cast<Code>(low)), hn::Set(d, static_cast<Code>(high))));
+}

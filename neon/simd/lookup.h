@@ -1,0 +1,70 @@
+// A table of 256 bytes, held in registers. Include it inside the Highway namespace, after chunks.h.
+
+class ByteLookup {
+ public:
+#if !HWY_ARCH_X86
+  HWY_INLINE explicit ByteLookup(const uint8_t* table)
+      : parts_{vld1q_u8_x4(table), vld1q_u8_x4(table + 64), vld1q_u8_x4(table + 128), vld1q_u8_x4(table + 192)} {}
+
+  /// TBX keeps a lane whose index is beyond its 64 bytes.
+  HWY_INLINE Bytes operator()(Bytes index) const {
+    uint8x16_t found = vqtbl4q_u8(parts_.a, index.raw);
+    found = vqtbx4q_u8(found, parts_.b, index.raw ^ vdupq_n_u8(64));
+    found = vqtbx4q_u8(found, parts_.c, index.raw ^ vdupq_n_u8(128));
+    return Bytes(vqtbx4q_u8(found, parts_.d, index.raw ^ vdupq_n_u8(192)));
+  }
+
+ private:
+  struct {
+    uint8x16x4_t a, b, c, d;
+  } parts_;
+#elif HWY_TARGET <= HWY_AVX3_DL
+  HWY_INLINE explicit ByteLookup(const uint8_t* table)
+      : parts_{hn::LoadU(db, table), hn::LoadU(db, table + 64), hn::LoadU(db, table + 128),
+               hn::LoadU(db, table + 192)} {}
+
+  /// vpermi2b reads seven bits of the index, and the eighth picks the half.
+  HWY_INLINE Bytes operator()(Bytes index) const {
+    return Bytes{_mm512_mask_blend_epi8(_mm512_movepi8_mask(index.raw),
+                                        _mm512_permutex2var_epi8(parts_.a.raw, index.raw, parts_.b.raw),
+                                        _mm512_permutex2var_epi8(parts_.c.raw, index.raw, parts_.d.raw))};
+  }
+
+ private:
+  Four<Bytes> parts_;
+#else
+  HWY_INLINE explicit ByteLookup(const uint8_t* table) {
+    for (size_t row = 0; row < 16; ++row) {
+      changes_[row] = hn::LoadDup128(db, table + 16 * row);
+      if (row % 8 != 0) changes_[row] ^= hn::LoadDup128(db, table + 16 * (row - 1));
+    }
+  }
+
+  /// pshufb gives 0 for a negative index. In each half of the table the index falls by 16 a row, so the changes from
+  /// row to row add up as far as its own, and it is negative throughout the other half.
+  HWY_INLINE Bytes operator()(Bytes index) const {
+    const hn::ScalableTag<int8_t> d;
+    Bytes found = hn::Zero(db);
+    for (size_t half = 0; half < 2; ++half) {
+      auto falling = hn::BitCast(d, index ^ hn::Set(db, static_cast<uint8_t>(128 * half)));
+      for (size_t row = 8 * half; row < 8 * half + 8; ++row) {
+        found ^= hn::TableLookupBytesOr0(changes_[row], hn::BitCast(db, falling));
+        falling = hn::SaturatedSub(falling, hn::Set(d, 16));
+      }
+    }
+    return found;
+  }
+
+ private:
+  std::array<Bytes, 16> changes_;
+#endif
+};
+
+/// The kernel of any function from 8 bits to 8 bits.
+inline ChunkKernel lookup_kernel(const ops::ByteTable& table) {
+  return [table](const Chunk& chunk) {
+    const ByteLookup lookup(table.data());
+    map_blocks<uint8_t, uint8_t>(chunk,
+                                 [&](const uint8_t* codes) OPSWEEP_INLINE { return lookup(hn::LoadU(db, codes)); });
+  };
+}

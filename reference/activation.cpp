@@ -1,0 +1,104 @@
+#include <opsweep/ops/activation.h>
+
+#include <numbers>
+
+#include "reference/job.h"
+#include "reference/subnormal.h"
+
+namespace opsweep::reference {
+namespace {
+
+/// 0 times an infinity is 0, as it is in each function's limit.
+double times(double p, double q) { return p == 0 || q == 0 ? 0 : p * q; }
+
+double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+
+class ActivationFormula {
+ public:
+  ActivationFormula(const Activation& op, const ErrorModel& model)
+      : fn_(op.fn.value_or(identity)), a_(op.a.value_or(0)), b_(op.b.value_or(0)), model_(model) {}
+
+  [[nodiscard]] double value(double x) const {
+    if (std::isnan(x)) return x;
+    switch (fn_) {
+      case relu: return std::max(x, 0.0);
+      case bounded_relu: return std::min(a_, std::max(x, 0.0));
+      case lu_bounded_relu: return std::min(a_, std::max(x, b_));
+      case leaky_relu: return x > 0 ? x : times(a_, x);
+      case hard_swish: return times(x, std::clamp(x + 3, 0.0, 6.0)) / 6;
+      case gelu: return times(x, std::erfc(-x / std::numbers::sqrt2)) / 2;
+      case logistic: return sigmoid(x);
+      case tanh: return a_ * std::tanh(times(b_, x));
+      case soft_relu: return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+      case elu: return x > 0 ? x : a_ * std::expm1(x);
+      case swish: return times(x, sigmoid(times(a_, x)));
+      case linear: return times(a_, x) + b_;
+      case abs: return std::abs(x);
+      case square: return x * x;
+      case sqrt: return std::sqrt(x);
+      case identity: break;
+    }
+    return x;
+  }
+
+  [[nodiscard]] bool exact() const {
+    return fn_ == relu || fn_ == bounded_relu || fn_ == lu_bounded_relu || fn_ == abs || fn_ == identity;
+  }
+
+  /// For the result r at x.
+  [[nodiscard]] double bound(double x, double r) const {
+    if (!std::isfinite(x)) return model_.formula * std::abs(r);
+    const double flushing = flushed(x) == x ? 0 : std::abs(r - value(0));
+    return arithmetic_error(x, std::abs(r)) + flushing;
+  }
+
+  /// A dequantized input, or the product in linear, may overflow where the result does not.
+  [[nodiscard]] bool judged(double x, double r) const {
+    if (!std::isfinite(x)) return model_.strict();
+    if (fn_ == linear && std::abs(a_ * x) > model_.largest && std::abs(r) <= model_.largest) return false;
+    return std::abs(x) <= model_.largest;
+  }
+
+ private:
+  using enum ActivationFunction;
+
+  [[nodiscard]] double arithmetic_error(double x, double size) const {
+    // exp turns the rounding of its argument t into a relative error, which shows where the result is as small as exp.
+    const auto through_exp = [&](double t) { return (model_.formula + 4 * model_.rounding * std::max(t, 0.0)) * size; };
+    switch (fn_) {
+      case logistic:
+      case soft_relu: return through_exp(-x);
+      // The logistic factor may be flushed before it meets x. Emitter adds one floor itself.
+      case swish: return through_exp(-a_ * x) + model_.floor * (4 * std::max(1.0, std::abs(x)) - 1);
+      case gelu:
+      case hard_swish: return model_.formula * std::abs(x);
+      case linear: return model_.formula * (std::abs(a_ * x) + std::abs(b_));
+      default: return model_.formula * size;
+    }
+  }
+
+  ActivationFunction fn_;
+  double a_;
+  double b_;
+  const ErrorModel& model_;
+};
+
+}  // namespace
+
+void activation(const Job& job) {
+  const ActivationFormula f(job.problem().operation.as<Activation>(), job.model());
+  const Input input = job.input(0);
+  job.for_each(job.problem().output.elements(), [&](std::size_t i, Emitter& out) {
+    const double x = input.real(i);
+    const double r = f.value(x);
+    if (!f.judged(x, r)) {
+      out.unjudged(i, r);
+    } else if (f.exact()) {
+      out.exact(i, r);
+    } else {
+      out.real(i, r, f.bound(x, r));
+    }
+  });
+}
+
+}  // namespace opsweep::reference
