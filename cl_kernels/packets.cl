@@ -77,15 +77,21 @@ INLINE uint bits_at(Packet packet, int type, int lane) {
 
 INLINE int int_at(Packet packet, int type, int lane) { return bits_to_int(bits_at(packet, type, lane), type); }
 
-INLINE float float_at(Packet packet, int type, int lane) {
+// 2^23 plus a code's height above the lowest.
+INLINE float biased_code_at(Packet packet, int type, int lane) {
 #if NVIDIA
   if (SIZE_OF(type) == 1) {  // One permutation in place of a shift, a mask and an or.
     uint bits;
     const uint word = packet.word[lane / 4] ^ (IS_SIGNED_CODE(type) ? 0x80808080u : 0);
     asm("prmt.b32 %0, %1, 0x4B000000, %2;" : "=r"(bits) : "r"(word), "r"(0x7440 + lane % 4));
-    return as_float(bits) - (0x1p23f - LOWEST_CODE(type));
+    return as_float(bits);
   }
 #endif
+  return as_float(bits_at(packet, type, lane) ^ (0x4B000000u - LOWEST_CODE(type)));
+}
+
+INLINE float float_at(Packet packet, int type, int lane) {
+  if (SIZE_OF(type) == 1) return biased_code_at(packet, type, lane) - (0x1p23f - LOWEST_CODE(type));
   return bits_to_float(bits_at(packet, type, lane), type);
 }
 

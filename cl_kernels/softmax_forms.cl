@@ -6,6 +6,7 @@
 #pragma once
 
 #include "fixed_point.cl"
+#include "packets.cl"
 
 #define PLAIN 0
 #define LOGARITHM 1
@@ -23,7 +24,25 @@ typedef struct {
 typedef global const uint* ExpTable;
 
 // Not -inf, so that a part of a line with nothing else in it adds 0 to the total, and not NaN.
-#define NO_PEAK (-FLT_MAX)
+#define NO_PEAK (IS_FLOAT(TYPE) ? -FLT_MAX : 0.0f)
+
+// Only differences between logits matter, so codes keep their bias. They then compare as integers, three at a time.
+INLINE float logit_at(Packet packet, int lane) {
+  return IS_FLOAT(TYPE) ? float_at(packet, TYPE, lane) : biased_code_at(packet, TYPE, lane);
+}
+
+INLINE float logit_of(uint bits) {
+  const Packet packet = {{bits}};
+  return logit_at(packet, 0);
+}
+
+INLINE float higher(float a, float b) { return IS_FLOAT(TYPE) ? fmax(a, b) : as_float(max(as_int(a), as_int(b))); }
+
+// For lanes in rising order: the first of a word overwrites all of it.
+INLINE void put_result(Packet* packet, int lane, uint bits) {
+  if (lane * SIZE_OF(TYPE) % 4 == 0) packet->word[lane * SIZE_OF(TYPE) / 4] = bits;
+  if (lane * SIZE_OF(TYPE) % 4 != 0) put_bits(packet, TYPE, lane, bits);
+}
 
 INLINE uint line_start(Shared s, uint line) { return line / s.inner * s.length * s.inner + line % s.inner; }
 
@@ -36,7 +55,7 @@ INLINE float add_weights(float a, float b) { return as_float(min(as_uint(a) + as
 
 // Terms, weights and totals are integers in the bits of a float, so that the loops serve every form.
 INLINE float term_of(float x, float peak, Shared s, ExpTable table) {
-  return as_float(table[(uint)fmin(peak - x, 256.0f)]);
+  return as_float(table[min(as_uint(peak) - as_uint(x), 256u)]);
 }
 INLINE float weight_of(float term) { return as_float((as_uint(term) + 2048) >> 12); }
 INLINE float rescaled(float total, float peak, float line_peak, Shared s) { return total; }
@@ -74,12 +93,15 @@ INLINE float add_weights(float a, float b) { return a + b; }
 
 INLINE float term_of(float x, float peak, Shared s, ExpTable table) { return quick_exp2((x - peak) * s.gain); }
 INLINE float weight_of(float term) { return term; }
-INLINE Factor factor_of(float total, Shared s) { return (IS_FLOAT(TYPE) ? 1.0f : 256.0f) / total; }
 
+// No term is above 1, so capping the factor saturates every code. The others' codes are then 0 either way.
+INLINE Factor factor_of(float total, Shared s) {
+  return IS_FLOAT(TYPE) ? 1.0f / total : fmin(256.0f / total, 255.499f);
+}
+
+// A code's sum rounds as in float_to_bits.
 INLINE uint result_of(float term, Factor factor, Shared s) {
-  if (IS_FLOAT(TYPE)) return float_to_bits(term * factor, TYPE);
-  // Never below the lowest code, so one bound is enough. The sum rounds as in float_to_bits.
-  return as_uint(fmin(term * factor + (0x1.8p23f + LOWEST_CODE(TYPE)), 0x1.8p23f + HIGHEST_CODE(TYPE)));
+  return IS_FLOAT(TYPE) ? float_to_bits(term * factor, TYPE) : as_uint(term * factor + (0x1.8p23f + LOWEST_CODE(TYPE)));
 }
 
 #else
@@ -117,3 +139,38 @@ INLINE Sum accumulate(Sum sum, float weight) {
   const Sum next = {total, (total - sum.total) - corrected};
   return next;
 }
+
+// Any length and stride, by one item alone.
+INLINE void whole_line(Input x, Output y, uint start, Shared s, ExpTable table) {
+  const uint end = start + s.length * s.inner;
+  float peak = NO_PEAK;
+  for (uint at = start; at < end; at += s.inner) peak = higher(peak, logit_of(load_bits(x, TYPE, at)));
+  Sum sum = {0, 0};
+  for (uint at = start; at < end; at += s.inner) {
+    sum = accumulate(sum, weight_of(term_of(logit_of(load_bits(x, TYPE, at)), peak, s, table)));
+  }
+  const Factor factor = factor_of(sum.total, s);
+  for (uint at = start; at < end; at += s.inner) {
+    store_bits(y, TYPE, at, result_of(term_of(logit_of(load_bits(x, TYPE, at)), peak, s, table), factor, s));
+  }
+}
+
+#ifdef HELD  // The logits that an item keeps in registers.
+
+INLINE float peak_of(const float* held) {
+  float peak = NO_PEAK;
+  UNROLL for (int i = 0; i < HELD; ++i) peak = higher(peak, held[i]);
+  return peak;
+}
+
+// Replaces each logit with its term, and gives their total.
+INLINE float make_terms(float* held, float peak, Shared s, ExpTable table) {
+  float totals[2] = {0, 0};
+  UNROLL for (int i = 0; i < HELD; ++i) {
+    held[i] = term_of(held[i], peak, s, table);
+    totals[i % 2] = add_weights(totals[i % 2], weight_of(held[i]));
+  }
+  return add_weights(totals[0], totals[1]);
+}
+
+#endif

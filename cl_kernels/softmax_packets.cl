@@ -1,13 +1,12 @@
 // Softmax with a team of items that holds a line, or a segment of one, in registers.
 // Options: those of softmax_forms.cl; PACKETS for each item; WIDTH of a packet, 1 for a strided line.
-#include "packets.cl"
+#define HELD (PACKETS * WIDTH)
+
 #include "softmax_forms.cl"
 #include "teams.cl"
 
-DEFINE_TEAM_REDUCTION(team_peak, float, fmax)
+DEFINE_TEAM_REDUCTION(team_peak, float, higher)
 DEFINE_TEAM_REDUCTION(team_total, float, add_weights)
-
-#define HELD (PACKETS * WIDTH)
 
 // The packets of one item: the first, the step between them, and the extent of their line.
 typedef struct {
@@ -33,44 +32,47 @@ INLINE Share share_of(Shared s, uint line, uint first_packet, uint team) {
   return share;
 }
 
-INLINE void load_share(Input x, Share share, float* held) {
+// A bit for each lane of the packet that belongs to the line.
+INLINE uint lanes_inside(Share share, uint at) {
+  return (1u << min(sub_sat(share.end, at), (uint)WIDTH)) - (1u << sub_sat(share.begin, at));
+}
+
+INLINE bool is_inside(Share share, uint at) { return at >= share.begin && at + WIDTH <= share.end; }
+
+// A packet at the edge of a line is read whole, with its neighbour's elements, and they are then masked.
+INLINE void load_share(Input x, Share share, Shared s, float* held) {
   Packet packets[PACKETS];
   UNROLL for (int p = 0; p < PACKETS; ++p) {
-    packets[p] = load_packet(x, TYPE, WIDTH, share.first + p * share.step, share.begin, share.end);
+    const uint at = share.first + p * share.step;
+    packets[p] = load_packet(x, TYPE, WIDTH, at, 0, at < share.end ? s.lines * s.length : 0);
   }
   UNROLL for (int p = 0; p < PACKETS; ++p) {
     const uint at = share.first + p * share.step;
-    UNROLL for (int lane = 0; lane < WIDTH; ++lane) held[p * WIDTH + lane] = float_at(packets[p], TYPE, lane);
-    if (at >= share.begin && at + WIDTH <= share.end) continue;
+    UNROLL for (int lane = 0; lane < WIDTH; ++lane) held[p * WIDTH + lane] = logit_at(packets[p], lane);
+    if (is_inside(share, at)) continue;
+    const uint inside = lanes_inside(share, at);
     UNROLL for (int lane = 0; lane < WIDTH; ++lane) {
-      if (at + lane - share.begin >= share.end - share.begin) held[p * WIDTH + lane] = -INFINITY;
+      if ((inside & 1u << lane) == 0) held[p * WIDTH + lane] = -INFINITY;
     }
   }
 }
 
 INLINE void store_share(Output y, Share share, const float* terms, Factor factor, Shared s) {
   UNROLL for (int p = 0; p < PACKETS; ++p) {
-    Packet packet = {{0}};
-    UNROLL for (int lane = 0; lane < WIDTH; ++lane)
-        put_bits(&packet, TYPE, lane, result_of(terms[p * WIDTH + lane], factor, s));
-    store_packet(y, TYPE, WIDTH, share.first + p * share.step, share.begin, share.end, packet);
+    const uint at = share.first + p * share.step;
+    uint results[WIDTH];
+    UNROLL for (int lane = 0; lane < WIDTH; ++lane) results[lane] = result_of(terms[p * WIDTH + lane], factor, s);
+    if (is_inside(share, at) && is_aligned(y, TYPE, WIDTH, at)) {
+      Packet packet;
+      UNROLL for (int lane = 0; lane < WIDTH; ++lane) put_result(&packet, lane, results[lane]);
+      store_aligned(y, TYPE, WIDTH, at, packet);
+    } else if (WIDTH > 1 && at < share.end) {
+      const uint inside = lanes_inside(share, at);
+      UNROLL for (int lane = 0; lane < WIDTH; ++lane) {
+        if (inside & 1u << lane) store_bits(y + (size_t)at * SIZE_OF(TYPE), TYPE, lane, results[lane]);
+      }
+    }
   }
-}
-
-INLINE float peak_of(const float* held) {
-  float peak = NO_PEAK;
-  UNROLL for (int i = 0; i < HELD; ++i) peak = fmax(peak, held[i]);
-  return peak;
-}
-
-// Replaces each value with its term, and gives their total.
-INLINE float make_terms(float* held, float peak, Shared s, ExpTable table) {
-  float totals[2] = {0, 0};
-  UNROLL for (int i = 0; i < HELD; ++i) {
-    held[i] = term_of(held[i], peak, s, table);
-    totals[i % 2] = add_weights(totals[i % 2], weight_of(held[i]));
-  }
-  return add_weights(totals[0], totals[1]);
 }
 
 // One read and one write. A group holds as many lines as it has teams.
@@ -81,13 +83,38 @@ kernel void line_per_group(INPUT(x), OUTPUT(y), Shared s, ExpTable table, uint t
   const uint item = get_global_id(0);
   const Share share = share_of(s, item >> team_log2, item & (team - 1), team);
   float held[HELD];
-  load_share(x, share, held);
+  load_share(x, share, s, held);
   const float peak = team_peak(peak_of(held), team, scratch);
   const float total = team_total(make_terms(held, peak, s, table), team, scratch);
   store_share(y, share, held, factor_of(total, s), s);
 }
 
-// A longer line is cut into segments, one for each group. A summary is a peak, and the total relative to it.
+// A group walks through a longer line in rounds, and then back, so that its second read finds much in the cache.
+kernel void line_in_two_passes(INPUT(x), OUTPUT(y), Shared s, ExpTable table, uint rounds, local uint* scratch) {
+  OPEN(x);
+  OPEN(y);
+  const uint items = get_local_size(0);
+  Share share = share_of(s, get_group_id(0), get_local_id(0), items);
+  float held[HELD];
+  float own_peak = NO_PEAK;
+  float own_total = 0;
+  for (uint round = 0; round < rounds; ++round, share.first += PACKETS * share.step) {
+    load_share(x, share, s, held);
+    const float raised = higher(own_peak, peak_of(held));
+    own_total = rescaled(own_total, own_peak, raised, s) + make_terms(held, raised, s, table);
+    own_peak = raised;
+  }
+  const float peak = team_peak(own_peak, items, scratch);
+  const Factor factor = factor_of(team_total(rescaled(own_total, own_peak, peak, s), items, scratch), s);
+  for (uint round = 0; round < rounds; ++round) {
+    share.first -= PACKETS * share.step;
+    load_share(x, share, s, held);
+    make_terms(held, peak, s, table);
+    store_share(y, share, held, factor, s);
+  }
+}
+
+// A few long lines are cut into segments, one for each group. A summary is a peak, and the total relative to it.
 
 INLINE Share segment_share(Shared s, uint segments, uint segment) {
   const uint items = get_local_size(0);
@@ -97,7 +124,7 @@ INLINE Share segment_share(Shared s, uint segments, uint segment) {
 INLINE float2 merged(global const float2* summaries, uint count, Shared s, local uint* scratch) {
   const uint items = get_local_size(0);
   float peak = NO_PEAK;
-  for (uint i = get_local_id(0); i < count; i += items) peak = fmax(peak, summaries[i].x);
+  for (uint i = get_local_id(0); i < count; i += items) peak = higher(peak, summaries[i].x);
   peak = team_peak(peak, items, scratch);
   Sum sum = {0, 0};
   for (uint i = get_local_id(0); i < count; i += items)
@@ -110,7 +137,7 @@ kernel void summarize_segments(INPUT(x), Shared s, ExpTable table, uint segments
   OPEN(x);
   const uint segment = get_group_id(0);
   float held[HELD];
-  load_share(x, segment_share(s, segments, segment), held);
+  load_share(x, segment_share(s, segments, segment), s, held);
   float peak = team_peak(peak_of(held), get_local_size(0), scratch);
   if (known_lines) peak = known_lines[segment / segments].x;
   const float total = team_total(make_terms(held, peak, s, table), get_local_size(0), scratch);
@@ -131,7 +158,7 @@ kernel void write_segments(INPUT(x), OUTPUT(y), Shared s, ExpTable table, uint s
   const uint segment = get_num_groups(0) - 1 - get_group_id(0);
   const Share share = segment_share(s, segments, segment);
   float held[HELD];
-  load_share(x, share, held);
+  load_share(x, share, s, held);
   const float2 line = merged(summaries + segment / segments * summaries_per_line, summaries_per_line, s, scratch);
   make_terms(held, line.x, s, table);
   store_share(y, share, held, factor_of(line.y, s), s);

@@ -25,7 +25,7 @@ class SoftmaxLaunches {
     shared_ = {static_cast<std::uint32_t>(lines_.count()),
                static_cast<std::uint32_t>(lines_.length),
                static_cast<std::uint32_t>(lines_.inner),
-               finite_float(task_.gain * (logarithm ? 1 : std::numbers::log2e)),
+               std::max(finite_float(task_.gain * (logarithm ? 1 : std::numbers::log2e)), FLT_MIN),
                1 / problem.output.qinfo.scale,
                static_cast<float>(problem.output.qinfo.offset)};
   }
@@ -49,6 +49,11 @@ class SoftmaxLaunches {
       choices.push_back({"strided", bound(&SoftmaxLaunches::strided)});
     }
     if (lines_.length > 256) choices.push_back({"split_lines", bound(&SoftmaxLaunches::split_lines)});
+    if (fits_two_passes()) {
+      // It goes before split_lines if its groups, one for each line, fill the device.
+      choices.insert(choices.end() - (lines_.count() >= 2 * limits_.compute_units ? 1 : 0),
+                     {"line_in_two_passes", bound(&SoftmaxLaunches::line_in_two_passes)});
+    }
     choices.push_back({"line_per_item", bound(&SoftmaxLaunches::line_per_item)});
     const bool fills_device = lines_.inner >= 32 && lines_.count() >= 256 * limits_.compute_units;
     if (limits_.is_cpu || (fills_device && choices.front().name != "strided")) prefer(choices, "line_per_item");
@@ -57,13 +62,25 @@ class SoftmaxLaunches {
 
  private:
   static constexpr std::size_t max_rows = 32;
+  /// Each round adds roundings to an item's total, which must stay within the bound of a sum.
+  static constexpr std::size_t max_rounds = 32;
+  static constexpr std::size_t two_pass_group = 512;
 
   [[nodiscard]] std::size_t packet_width() const { return lines_.inner == 1 ? 16 / size_of(type_) : 1; }
   [[nodiscard]] std::size_t few_packets() const { return size_of(type_) == 1 ? 2 : 4; }
   [[nodiscard]] std::size_t row_groups() const { return ceil_div(lines_.length, max_rows); }
   [[nodiscard]] std::size_t rows_per_item() const { return round_up(ceil_div(lines_.length, row_groups()), 8); }
+  [[nodiscard]] std::size_t staged_bytes_per_line() const {
+    return round_up(round_up(lines_.length, 8) * size_of(type_), 16);
+  }
   [[nodiscard]] bool fits_staged() const {
-    return lines_.length <= 64 && 4 * 64 * lines_.length <= limits_.local_bytes / 2;
+    return lines_.length <= 64 && 64 * staged_bytes_per_line() <= limits_.local_bytes / 2;
+  }
+
+  /// Fixed-point sums cannot be rescaled.
+  [[nodiscard]] bool fits_two_passes() const {
+    return lines_.inner == 1 && lines_.length > 256 && task_.form != ops::SoftmaxForm::fixed_point &&
+           packets_per_line() <= max_rounds * few_packets() * std::min(limits_.group_size, two_pass_group);
   }
 
   /// Beyond 32 floats an item, a full group would not fit in the registers.
@@ -100,10 +117,10 @@ class SoftmaxLaunches {
   }
 
   void short_lines(Plan& plan) const {
-    const Entry entry = plan.kernel("softmax.cl", "short_lines", defines());
+    const Entry entry = plan.kernel("softmax.cl", "short_lines", defines().set("HELD", round_up(lines_.length, 8)));
     const std::size_t group = plan.group_size(entry, lines_.length <= 32 ? 128 : 64);
     plan.launch(entry, ceil_div(lines_.count(), group), group,
-                {input(0), output(), shared_, exp_table(plan), Local{4 * round_up(group * lines_.length, 4)}});
+                {input(0), output(), shared_, exp_table(plan), Local{group * staged_bytes_per_line()}});
   }
 
   void line_per_group(Plan& plan, std::size_t packets) const {
@@ -114,8 +131,17 @@ class SoftmaxLaunches {
                 {input(0), output(), shared_, exp_table(plan), std::countr_zero(team), Local{4 * group}});
   }
 
+  void line_in_two_passes(Plan& plan) const {
+    const Entry entry = packet_kernel(plan, "line_in_two_passes", few_packets());
+    const std::size_t least = team_for(max_rounds * few_packets());
+    const std::size_t group = std::max(least, plan.group_size(entry, two_pass_group));
+    plan.launch(entry, lines_.count(), group,
+                {input(0), output(), shared_, exp_table(plan), ceil_div(packets_per_line(), few_packets() * group),
+                 Local{4 * group}});
+  }
+
   void split_lines(Plan& plan) const {
-    const std::size_t packets = lines_.inner == 1 ? 4 : 16;
+    const std::size_t packets = lines_.inner == 1 ? few_packets() : 16;
     const Entry summarize = packet_kernel(plan, "summarize_segments", packets);
     const Entry merge = packet_kernel(plan, "merge_segments", packets);
     const Entry write = packet_kernel(plan, "write_segments", packets);
@@ -153,7 +179,7 @@ class SoftmaxLaunches {
     const std::size_t per_word = 4 / size_of(type_);
     const std::size_t width = lines_.inner % per_word == 0 ? per_word : 1;
     const Entry entry =
-        plan.kernel("softmax_strided.cl", "strided", defines().set("WIDTH", width).set("ROWS", rows_per_item()));
+        plan.kernel("softmax_strided.cl", "strided", defines().set("WIDTH", width).set("HELD", rows_per_item()));
     const std::size_t most = plan.group_size(entry, row_groups() == 1 ? 128 : 256);
     const std::size_t across = std::max<std::size_t>(std::bit_floor(most / row_groups()), 1);
     const std::size_t group = across * row_groups();

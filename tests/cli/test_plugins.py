@@ -64,9 +64,9 @@ def test_device_buffers_are_guarded_too(opsweep, extra, said):
 
 
 def edited_kernels(opsweep, old, new):
-    source = (ROOT / "cl_kernels/softmax.cl").read_text()
+    source = (ROOT / "cl_kernels/softmax_forms.cl").read_text()
     assert old in source
-    (opsweep.folder / "softmax.cl").write_text(source.replace(old, new))
+    (opsweep.folder / "softmax_forms.cl").write_text(source.replace(old, new))
     return ("run", "softmax", "--dtype", "f32", "--shape", "9x9,8x10,7x11", "--backend", "cl", "--cl-source", ".")
 
 
@@ -76,5 +76,5 @@ def test_an_edited_kernel_runs_without_a_build(opsweep):
 
 
 def test_a_compile_error_shows_the_log_once(opsweep):
-    done = opsweep(*edited_kernels(opsweep, "{0, 0};", "no_such_name;"), "--variant", "line_per_item", status=1)
+    done = opsweep(*edited_kernels(opsweep, "sum = {0, 0};", "sum = no_such_name;"), "--variant", "line_per_item", status=1)
     assert (done.stdout + done.stderr).count("undeclared identifier 'no_such_name'") == 1
