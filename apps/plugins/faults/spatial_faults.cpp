@@ -63,6 +63,35 @@ std::vector<Fault> detection_faults() {
          const Values exact = s.unrounded();
          s.spoil([&](std::size_t i, double /*right*/) { return std::floor(exact[i]); });
        }},
+      {"bbox_transform", "step.clamp_drops_nan",
+       [](Scene& s) { s.spoil([](std::size_t /*i*/, double right) { return std::isnan(right) ? 0 : right; }); }},
+      {"bbox_transform", "tail.weights_of_x_for_y",
+       [](Scene& s) {
+         auto weights = s.get<std::vector<float>>("weights");
+         weights[3] = weights[2];
+         s.set("weights", weights);
+         s.recompute(s.tail());
+       }},
+      {"roi_align", "geometry.sample_on_the_far_edge_left_out",
+       [](Scene& s) {
+         // Too little for any bound to notice, but for a sample that lies exactly on the edge.
+         s.only_for(DataType::f32);
+         change_rois(s, [](std::span<double> roi) { roi[3] += std::abs(roi[3]) * 2e-7; });
+       }},
+      {"roi_align", "step.always_two_samples",
+       [](Scene& s) {
+         Scene::only_if(s.get<std::int64_t>("sampling_ratio") == 0 && s.get<bool>("aligned"));
+         s.set("sampling_ratio", std::int64_t{2});
+         s.recompute();
+       }},
+      {"roi_align", "rounding.codes_truncated_in_the_last_channels",
+       [](Scene& s) {
+         s.only_for_codes();
+         Scene::only_if(s.problem.text("layout") == "nhwc");
+         Values wrong = s.unrounded();
+         for (double& code : wrong) code = std::floor(code);
+         s.spoil(wrong, s.row_tails());
+       }},
       {"roi_align", "axis.batch_index_ignored",
        [](Scene& s) { change_rois(s, [](std::span<double> roi) { roi[0] = roi[0] == 1 ? 0 : roi[0]; }); }},
       {"roi_align", "geometry.inverted_roi_put_right",
