@@ -15,7 +15,7 @@ struct BinSide {
   double error = 0;
 };
 
-bool is_power_of_two(double value) {
+bool is_binary_power(double value) {
   int exponent = 0;
   return std::frexp(value, &exponent) == 0.5;
 }
@@ -49,7 +49,7 @@ class RegionSide {
   /// How far float32 may misplace a sample on the image. With few bits in every number, it rounds nothing.
   [[nodiscard]] double position_error(double count) const {
     const auto is_short = [](double value) { return std::abs(value) < 2048 && std::fmod(value, 0x1p-10) == 0; };
-    const bool exact = model_.strict() && is_power_of_two(op_.spatial_scale) && is_power_of_two(bins_ * count) &&
+    const bool exact = model_.strict() && is_binary_power(op_.spatial_scale) && is_binary_power(bins_ * count) &&
                        is_short(start_) && is_short(size_) && is_short(size_ / bins_ / count);
     return exact ? 0 : 8 * model_.rounding * (extent_ + 1 + 2 * std::max(-start_, 0.0));
   }
