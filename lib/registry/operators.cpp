@@ -8,8 +8,8 @@
 namespace opsweep {
 
 namespace ops {
-#define OPSWEEP_DECLARE(name) Definition name();
-OPSWEEP_OPERATORS(OPSWEEP_DECLARE)
+#define OPSWEEP_DECLARE_RULES(name) Definition name();
+OPSWEEP_OPERATORS(OPSWEEP_DECLARE_RULES)
 }  // namespace ops
 
 namespace {

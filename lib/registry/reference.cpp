@@ -10,8 +10,8 @@
 namespace opsweep {
 
 namespace reference {
-#define OPSWEEP_DECLARE(name) void name(const Job&);
-OPSWEEP_OPERATORS(OPSWEEP_DECLARE)
+#define OPSWEEP_DECLARE_REFERENCE(name) void name(const Job&);
+OPSWEEP_OPERATORS(OPSWEEP_DECLARE_REFERENCE)
 }  // namespace reference
 
 namespace {

@@ -55,12 +55,11 @@ def prepare(options: argparse.Namespace, case_id: str) -> Prepared:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(
-            [options.opsweep, "export", case_id, "--dir", name, "--seed", str(options.seed)],
+            [options.opsweep, "export", case_id, "--dir", name, "--inputs-only", "--seed", str(options.seed)],
             check=True,
             stdout=subprocess.DEVNULL,
         )
         case = json.loads((folder / "cases.json").read_text())["cases"][0]
-        (folder / case["expected"]).unlink()
         prepared.tensors = {
             key: torch.from_numpy(np.load(folder / path)).cuda() for key, path in case["inputs"].items()
         }

@@ -45,7 +45,7 @@ def reasons(opsweep, *arguments):
 
 
 def test_a_sound_independent_softmax_passes(opsweep):
-    folder = Folder(opsweep, "softmax", "--filter", "^(?!.*fixed_point)")
+    folder = Folder(opsweep, "softmax", "--filter", "^(?!.*fixed_point)", "--inputs-only")
     folder.compute(numpy_softmax)
     assert opsweep.report("check", "v")["summary"]["pass"] == len(folder.cases) > 500
 

@@ -10,8 +10,10 @@ int export_vectors(const Invocation& invocation) {
   SelectionOptions options{.skip_rejected = true};
   std::string folder;
   std::uint64_t seed = 0;
+  bool inputs_only = false;
   line.text("--dir DIR", "The vector folder to write; it must be new or empty", folder);
   line.integer("--seed N", "Inputs depend on it and on the case (default 0)", seed, 0, INT64_MAX);
+  line.flag("--inputs-only", "Leave out expected.npy, which takes most of the time", inputs_only);
   add_selection_flags(line, options);
   line.parse();
   if (folder.empty()) throw UsageError("export needs --dir DIR");
@@ -22,11 +24,16 @@ int export_vectors(const Invocation& invocation) {
   while (const std::optional<Case> one = selection.next()) {
     const std::string subfolder = fmt::format("{:04}", index.size() + 1);
     try {
-      write_case_tensors(folder, subfolder, *one, load_inputs(*one, seed, 1), nullptr);
+      const std::vector<HostTensor> inputs = load_inputs(*one, seed, 1);
+      if (inputs_only) {
+        write_case_inputs(folder, subfolder, *one, inputs);
+      } else {
+        write_case_tensors(folder, subfolder, *one, inputs, nullptr);
+      }
     } catch (const std::bad_alloc&) {
       throw UsageError("{} takes {} bytes, more than the host can give", one->name, one->bytes());
     }
-    index.add(*one, one->name, subfolder);
+    index.add(*one, one->name, subfolder, !inputs_only);
   }
   index.write(folder);
   fmt::print("wrote {} cases to {}\n", index.size(), folder);

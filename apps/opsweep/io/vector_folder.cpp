@@ -132,27 +132,32 @@ std::vector<const void*> data_of(const std::vector<HostTensor>& tensors) {
   return data;
 }
 
-void write_case_tensors(const std::string& folder, const std::string& subfolder, const Case& valid,
-                        const std::vector<HostTensor>& inputs, const HostTensor* output) {
+void write_case_inputs(const std::string& folder, const std::string& subfolder, const Case& valid,
+                       const std::vector<HostTensor>& inputs) {
   const fs::path place = fs::path(folder) / subfolder;
   std::error_code reported_by_the_first_write;
   fs::create_directories(place, reported_by_the_first_write);
   const std::vector<InputSpec> specs = inputs_of(valid.operation);
   for (std::size_t i = 0; i < inputs.size(); ++i) write_npy(place / (specs[i].name + ".npy"), inputs[i]);
+}
+
+void write_case_tensors(const std::string& folder, const std::string& subfolder, const Case& valid,
+                        const std::vector<HostTensor>& inputs, const HostTensor* output) {
+  write_case_inputs(folder, subfolder, valid, inputs);
+  const fs::path place = fs::path(folder) / subfolder;
   write_npy(place / "expected.npy", rounded_reference(valid, inputs));
   if (output != nullptr) write_npy(place / "output.npy", *output);
 }
 
-void VectorIndex::add(const Case& valid, const std::string& name, const std::string& subfolder) {
+void VectorIndex::add(const Case& valid, const std::string& name, const std::string& subfolder, bool has_expected) {
   Json inputs = Json::object();
   for (const InputSpec& spec : inputs_of(valid.operation))
     inputs[spec.name] = fmt::format("{}/{}.npy", subfolder, spec.name);
-  entries_.push_back(to_text({{"id", name},
-                              {"op", valid.operation.name},
-                              {"params", params_to_json(valid.params)},
-                              {"inputs", inputs},
-                              {"expected", subfolder + "/expected.npy"},
-                              {"output", subfolder + "/output.npy"}}));
+  Json entry = {
+      {"id", name}, {"op", valid.operation.name}, {"params", params_to_json(valid.params)}, {"inputs", inputs}};
+  if (has_expected) entry["expected"] = subfolder + "/expected.npy";
+  entry["output"] = subfolder + "/output.npy";
+  entries_.push_back(to_text(entry));
 }
 
 void VectorIndex::write(const std::string& folder) const {

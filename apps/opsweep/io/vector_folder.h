@@ -19,14 +19,18 @@ std::vector<HostTensor> load_inputs(const Case& valid, std::uint64_t seed, int t
 
 std::vector<const void*> data_of(const std::vector<HostTensor>& tensors);
 
-/// Writes the inputs, the rounded reference and, if there is one, an output, into `folder`/`subfolder`.
+/// Writes them into `folder`/`subfolder`.
+void write_case_inputs(const std::string& folder, const std::string& subfolder, const Case& valid,
+                       const std::vector<HostTensor>& inputs);
+
+/// The same, with the rounded reference and, if there is one, an output.
 void write_case_tensors(const std::string& folder, const std::string& subfolder, const Case& valid,
                         const std::vector<HostTensor>& inputs, const HostTensor* output);
 
 /// Collects the cases whose tensors were written, and writes cases.json.
 class VectorIndex {
  public:
-  void add(const Case& valid, const std::string& name, const std::string& subfolder);
+  void add(const Case& valid, const std::string& name, const std::string& subfolder, bool has_expected = true);
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
   void write(const std::string& folder) const;
 

@@ -133,8 +133,6 @@ class Pipeline::CaseRun {
       if (is_skipped(backend, variant)) continue;
       Entry& entry = add_entry(backend, variant);
       attempt(entry, [&] { execute(entry, variant); });
-      // Many outputs of a large case are judged in turns, so that memory stays bounded.
-      if (outputs_.size() * case_.bytes() > std::max<std::uint64_t>(256U << 20U, 4 * case_.bytes())) judge_waiting();
     }
   }
 
@@ -164,7 +162,15 @@ class Pipeline::CaseRun {
     }
   }
 
+  /// The inputs, the backend's copy of every tensor and the outputs kept stay within three times the case's bytes.
+  [[nodiscard]] bool has_room_for_an_output() const {
+    if (outputs_.empty()) return true;
+    const std::uint64_t output = outputs_[0].bytes().size();
+    return 2 * case_.bytes() + outputs_.size() * output <= std::max<std::uint64_t>(3 * case_.bytes(), 192U << 20U);
+  }
+
   void execute(Entry& entry, const std::string& variant) {
+    if (!has_room_for_an_output()) judge_waiting();
     PrepareOptions options{variant, settings_.group_size, data_of(inputs())};
     const std::vector<InputSpec> specs = inputs_of(case_.operation);
     for (std::size_t i = 0; i < specs.size(); ++i) {

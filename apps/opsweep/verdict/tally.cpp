@@ -23,6 +23,14 @@ double error_of(double got, double expected, DataType type) {
   return got - expected;
 }
 
+/// A float that was judged by its bits is shown by its value.
+double as_value(double read, DataType read_as, DataType type) {
+  if (read_as == type) return read;
+  std::uint32_t element = 0;
+  store_element(read_as, &element, 0, read);
+  return load_element(type, &element, 0);
+}
+
 /// Digits beyond these would only show the order in which threads finished.
 double four_digits(double value) { return std::isfinite(value) ? parse_number(fmt::format("{:.4g}", value)) : value; }
 
@@ -52,7 +60,11 @@ void Tally::add(const ReferenceBlock& block, const HostTensor& output) {
       ++finite_;
     }
     // Written so that a bound of NaN fails.
-    if (!(size <= expected.bound)) add_wrong(expected, got, output.info());
+    if (!(size <= expected.bound)) {
+      const DataType type = output.info().dtype;
+      add_wrong({expected.index, as_value(expected.value, block.read_as, type), expected.bound},
+                as_value(got, block.read_as, type), output.info());
+    }
 
     nans_expected_ += std::isnan(expected.value) ? 1 : 0;
     constant_.low = std::max(constant_.low, expected.value - expected.bound);

@@ -4,7 +4,9 @@ if(NOT dnnl_FOUND OR CMAKE_CROSSCOMPILING)
 endif()
 
 opsweep_plugin(onednn PEER onednn.cpp chain.cpp layers.cpp)
-target_link_libraries(opsweep_plugin_onednn PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
+target_link_libraries(opsweep_plugin_onednn PRIVATE DNNL::dnnl)
+# By its flag and not its path, since conda-forge has a libgomp too, and CMake would warn of the two.
+target_link_options(opsweep_plugin_onednn PRIVATE ${OpenMP_CXX_FLAGS})
 
 # conda-forge's build needs its own, newer C++ library, and a process keeps the first that it loads.
 # A link beside libopsweep.so makes the program load that one.

@@ -1,0 +1,52 @@
+"""opsweep's timings, each beside its fastest peer's."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+OWN_BACKENDS = ("cpu", "cl:gpu")
+LARGE_BYTES = 256_000_000
+# A peer that is itself this near the copy rate leaves no room to beat it.
+PEER_AT_LIMIT = 0.85
+
+
+@dataclass
+class Timed:
+    case: str
+    op: str
+    timing: dict[str, Any]
+    peer: dict[str, Any] | None
+
+    @property
+    def large(self) -> bool:
+        return bool(self.timing["bytes"] >= LARGE_BYTES)
+
+    @property
+    def share(self) -> float:
+        return float(self.timing["share_of_copy"])
+
+    @property
+    def speedup(self) -> float | None:
+        return self.peer["median_ns"] / self.timing["median_ns"] if self.peer else None
+
+    @property
+    def peer_at_limit(self) -> bool:
+        """By our own copy, so that a slow copy of the peer's cannot excuse a case."""
+        return self.speedup is not None and self.large and self.share / self.speedup > PEER_AT_LIMIT
+
+
+def load(folder: Path, *patterns: str) -> list[Timed]:
+    results = [
+        result
+        for pattern in patterns
+        for path in sorted(folder.glob(pattern))
+        for result in json.loads(path.read_text())["results"]
+        if "timing" in result
+    ]
+    peers: dict[str, dict[str, Any]] = {}
+    for result in sorted(results, key=lambda result: -result["timing"]["median_ns"]):
+        if result["backend"] not in OWN_BACKENDS:
+            peers[result["id"]] = result["timing"]
+    own = {result["id"]: result for result in results if result["backend"] in OWN_BACKENDS}
+    return [Timed(case, result["op"], result["timing"], peers.get(case)) for case, result in sorted(own.items())]

@@ -1,0 +1,42 @@
+"""Markdown tables."""
+
+import statistics
+from collections import defaultdict
+from pathlib import Path
+
+from .measurements import Timed
+
+
+def markdown(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join("| " + " | ".join(row) + " |" for row in [header, ["---"] * len(header), *rows])
+
+
+def summary_row(name: str, cases: list[Timed]) -> list[str]:
+    shares = sorted(case.share for case in cases if case.large)
+    speedups = [case.speedup for case in cases if case.speedup]
+    contested = [case.speedup for case in cases if case.speedup and not case.peer_at_limit]
+    return [
+        name,
+        str(len(cases)),
+        f"{shares[0]:.0%} / {statistics.median(shares):.0%} / {shares[-1]:.0%}" if shares else "",
+        str(len(speedups)),
+        f"{statistics.geometric_mean(contested):.2f}x" if contested else "",
+        f"{min(speedups):.2f}x" if speedups else "",
+    ]
+
+
+def per_operator(cases: list[Timed]) -> str:
+    header = ["Operator", "Cases", "Share of copy: least / median / most", "With a peer", "Mean speed", "Least"]
+    ops = sorted({case.op for case in cases})
+    rows = [summary_row(f"`{op}`", [case for case in cases if case.op == op]) for op in ops]
+    return markdown(header, [*rows, summary_row("All", cases)])
+
+
+def instructions(folder: Path) -> str:
+    counts: dict[str, dict[str, str]] = defaultdict(dict)
+    for path in sorted(folder.glob("neon-*.txt")):
+        for case, backend, elements, executed in map(str.split, path.read_text().splitlines()):
+            counts[case][backend] = f"{int(executed) / int(elements):.3g}"
+    backends = ["neon", "acl", "xnnpack"]
+    rows = [[f"`{case}`", *(found.get(backend, "") for backend in backends)] for case, found in counts.items()]
+    return markdown(["Case", *backends], rows)
