@@ -26,9 +26,8 @@ double error_of(double got, double expected, DataType type) {
 /// A float that was judged by its bits is shown by its value.
 double as_value(double read, DataType read_as, DataType type) {
   if (read_as == type) return read;
-  std::uint32_t element = 0;
-  store_element(read_as, &element, 0, read);
-  return load_element(type, &element, 0);
+  if (type == DataType::f16) return half_to_double(static_cast<std::uint16_t>(read));
+  return std::bit_cast<float>(static_cast<std::int32_t>(read));
 }
 
 /// Digits beyond these would only show the order in which threads finished.
