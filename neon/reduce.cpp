@@ -25,11 +25,16 @@ using ops::ReduceForm;
 struct PieceLoops {
   void (*reduce)(Piece, Partials);
   void (*merge)(Partials, Partials, size_t);
+  void (*locate)(Piece, Partials) = nullptr;
 };
 
 template <class T, class Form>
 PieceLoops loops_of(const ops::ReduceTask& task) {
-  return {task.along ? PieceReducer<T, Form>::along : PieceReducer<T, Form>::across, merge_partials<Form>};
+  using Reducer = PieceReducer<T, Form>;
+  if (!task.along) return {Reducer::across, merge_partials<Form>};
+  PieceLoops loops{Reducer::along, merge_partials<Form>};
+  if constexpr (Form::ordered && Form::tagged) loops.locate = Reducer::locate;
+  return loops;
 }
 
 PieceLoops choose_loops(const ops::ReduceTask& task, DataType type) {
@@ -115,7 +120,7 @@ class Reduction {
         for (size_t number = begin; number < end; ++number) {
           const Tile tile = tile_at(number);
           reduce_pieces(piece, tile, 0, pieces_, stack);
-          write(tile, stack, arguments);
+          finish(piece, tile, stack, arguments);
         }
         return;
       }
@@ -134,7 +139,7 @@ class Reduction {
           loops_.merge(first + i * pitch_, first + (i + step) * pitch_, width_);
         }
       }
-      write(tile_at(number), first, arguments);
+      finish(piece, tile_at(number), first, arguments);
     }
   }
 
@@ -153,16 +158,14 @@ class Reduction {
   }
 
   [[nodiscard]] size_t tile_width() const {
-    if (task_.along) return std::min(task_.rows, std::clamp<size_t>(longest_piece * 2 / task_.columns, 1, 512));
+    if (task_.along)
+      return std::min(task_.rows, round_up(std::clamp<size_t>(longest_piece * 2 / task_.columns, 1, 512), lanes));
     const size_t tiles = ceil_div(task_.columns * size_of(input_.dtype), 8192);
     return std::min(task_.columns, round_up(ceil_div(task_.columns, tiles), 64));
   }
 
   /// How much of a line one piece covers. A small spatial mean is a single piece.
-  [[nodiscard]] size_t piece_span() const {
-    if (task_.along) return longest_piece;
-    return fold_ * (task_.rows <= 64 || task_.columns <= 4 * block ? 64 : 64 / size_of(input_.dtype));
-  }
+  [[nodiscard]] size_t piece_span() const { return task_.along ? longest_piece : 64 * fold_; }
 
   [[nodiscard]] size_t all_tiles() const { return tiles_ * task_.kept.count(); }
 
@@ -223,7 +226,13 @@ class Reduction {
     }
   }
 
-  void write(const Tile& tile, Partials results, const Arguments& arguments) const {
+  void finish(Piece lines, const Tile& tile, Partials results, const Arguments& arguments) const {
+    if (loops_.locate != nullptr) {
+      lines.data = static_cast<const std::byte*>(lines.data) + tile.input * size_of(input_.dtype);
+      lines.rows = tile.count;
+      lines.columns = lines.stride = task_.columns;
+      loops_.locate(lines, results);
+    }
     write_(task_, static_cast<float>(output_.qinfo.offset), results, tile.count,
            arguments.output.host<std::byte>() + tile.output * size_of(output_.dtype));
   }

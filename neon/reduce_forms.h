@@ -72,20 +72,18 @@ struct FirstPeak : Peak<S32> {
   }
 };
 
-template <class Form, class Shuffle>
-HWY_INLINE Partial merge_shuffled(Partial p, Shuffle shuffle) {
-  return Form::merge(p, {shuffle(p.value), bits_of(shuffle(from_bits(p.tag)))});
-}
-
-/// Every lane gets the result of all. Lanes are not merged in order.
+/// Lane i gets the result of all the lanes of `lines[i]`, which are not merged in order.
 template <class Form>
-HWY_INLINE Partial merge_lanes(Partial p) {
-#if HWY_MAX_BYTES >= 64
-  p = merge_shuffled<Form>(p, [](Floats v) OPSWEEP_INLINE { return hn::ConcatLowerUpper(df, v, v); });
-#endif
-#if HWY_MAX_BYTES >= 32
-  p = merge_shuffled<Form>(p, [](Floats v) OPSWEEP_INLINE { return hn::SwapAdjacentBlocks(v); });
-#endif
-  p = merge_shuffled<Form>(p, [](Floats v) OPSWEEP_INLINE { return hn::Shuffle1032(v); });
-  return merge_shuffled<Form>(p, [](Floats v) OPSWEEP_INLINE { return hn::Shuffle2301(v); });
+HWY_INLINE Partial merge_lanes(std::array<Partial, lanes>& lines) {
+#pragma GCC unroll 4
+  for (size_t count = lanes / 2; count > 0; count /= 2) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; ++i) {
+      const Partial low = lines[2 * i];
+      const Partial high = lines[2 * i + 1];
+      lines[i] = Form::merge({hn::ConcatEven(df, high.value, low.value), hn::ConcatEven(di, high.tag, low.tag)},
+                             {hn::ConcatOdd(df, high.value, low.value), hn::ConcatOdd(di, high.tag, low.tag)});
+    }
+  }
+  return lines[0];
 }

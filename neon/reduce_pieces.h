@@ -55,34 +55,40 @@ class PieceReducer {
  public:
   /// A result for each row.
   static void along(Piece piece, Partials out) {
-    const auto* x = static_cast<const T*>(piece.data);
-    for (size_t row = 0; row < piece.rows; ++row, x += piece.stride) {
-      const Partial result = line(x, piece);
-      out.values[row] = hn::GetLane(result.value);
-      if constexpr (Form::tagged) out.tags[row] = hn::GetLane(result.tag);
+    for (size_t first = 0; first < piece.rows; first += lanes) {
+      const T* x = static_cast<const T*>(piece.data) + first * piece.stride;
+      const size_t count = std::min(lanes, piece.rows - first);
+      std::array<Partial, lanes> lines;
+      for (size_t i = 0; i < count; ++i) lines[i] = line(x + i * piece.stride, piece);
+      for (size_t i = count; i < lanes; ++i) lines[i] = lines[0];
+      Partial results = merge_lanes<LineForm>(lines);
+      if constexpr (in_bytes) {
+        results.value -= to_float(splat(piece.zero * static_cast<int32_t>(Form::ordered ? 1 : piece.columns)));
+      }
+      if constexpr (Form::ordered) results.tag = position(0, piece);
+      store_partial<Form>(results, out + first);
+    }
+  }
+
+  /// `along` leaves only the piece that holds each line's peak. This finds the place in it. `piece` has whole lines.
+  static void locate(Piece piece, Partials peaks) {
+    for (size_t row = 0; row < piece.rows; ++row) {
+      const T* x = static_cast<const T*>(piece.data) + row * piece.stride;
+      const auto first = static_cast<size_t>(peaks.tags[row]);
+      peaks.tags[row] = static_cast<int32_t>(find(splat(peaks.values[row]), x, first, piece));
     }
   }
 
   /// A result for each column, of up to 256 rows.
   static void across(Piece piece, Partials out) {
-    const auto* x = static_cast<const T*>(piece.data);
-    for_blocks(
-        piece.columns,
-        [&](size_t i) OPSWEEP_INLINE {
-          const Four<Partial> results = block_of_columns(x + i, piece);
-          store_partial<Form>(results.a, out + i);
-          store_partial<Form>(results.b, out + (i + lanes));
-          store_partial<Form>(results.c, out + (i + 2 * lanes));
-          store_partial<Form>(results.d, out + (i + 3 * lanes));
-        },
-        [&](size_t i, size_t n) OPSWEEP_INLINE {
-          Partial result = Form::start();
-          for (size_t row = 0; row < piece.rows; ++row) {
-            const auto v = rest(x + i + row * piece.stride, n, piece);
-            result = Form::merge(result, Form::of(value(v, piece), position(row, piece)));
-          }
-          store_partial<Form>(result, out + i);
-        });
+    // Prefetchers follow only a few rows at once. Bytes take more, since each band ends by widening them.
+    const size_t rows = piece.rows;
+    const size_t band = piece.columns < 4 * block ? rows : ceil_div(rows, ceil_div(rows, in_bytes ? 50 : 8));
+    for (size_t row = 0; row < rows; row += band) {
+      piece.rows = std::min(band, rows - row);
+      band_of_rows(static_cast<const T*>(piece.data) + row * piece.stride, piece, out, row > 0);
+      piece.first += Form::ordered && Form::tagged ? static_cast<int32_t>(piece.rows) : 0;
+    }
   }
 
  private:
@@ -113,14 +119,11 @@ class PieceReducer {
   }
 
   static HWY_INLINE Partial line(const T* x, const Piece& piece) {
-    Partial result = Form::start();
     if constexpr (in_bytes) {
-      result.value = splat(static_cast<float>(line_of_bytes(x, piece)));
+      return untagged(to_float(line_of_bytes(x, piece)));
     } else {
-      result = line_of_lanes(x, piece);
+      return line_of_lanes(x, piece);
     }
-    if constexpr (Form::ordered && Form::tagged) result.tag = position(find(result.value, x, piece), piece);
-    return result;
   }
 
   static HWY_INLINE Partial line_of_lanes(const T* x, const Piece& piece) {
@@ -143,10 +146,10 @@ class PieceReducer {
     if (const size_t n = piece.columns - i; n > 0) {
       result = LineForm::merge(result, untagged(first_lanes(term(rest(x + i, n, piece)).value, n, start.value)));
     }
-    return merge_lanes<LineForm>(result);
+    return result;
   }
 
-  static HWY_INLINE int32_t line_of_bytes(const T* x, const Piece& piece) {
+  static HWY_INLINE Ints line_of_bytes(const T* x, const Piece& piece) {
     ByteTotal total;
     Bytes peaks = hn::Zero(db);
     const auto add = [&](Bytes v) OPSWEEP_INLINE {
@@ -160,27 +163,35 @@ class PieceReducer {
       add(flipped(hn::LoadU(db, x + i), piece));
     }
     if (const size_t n = piece.columns - i; n > 0) {
+      prefetch_block(x + i, line_prefetch);
       add(first_lanes(flipped(load_rest(db, x + i, n, piece), piece), n, hn::Zero(db)));
     }
-    if constexpr (!Form::ordered) return total.total() - static_cast<int32_t>(piece.columns) * piece.zero;
+    if constexpr (!Form::ordered) return total.sums();
     peaks = hn::Max(peaks, hn::BitCast(db, hn::ShiftRight<16>(hn::BitCast(du, peaks))));
     peaks = hn::Max(peaks, hn::BitCast(db, hn::ShiftRight<8>(hn::BitCast(du, peaks))));
-    return max_of_lanes(hn::BitCast(di, peaks) & splat(255)) - piece.zero;
+    return hn::BitCast(di, peaks) & splat(255);
   }
 
   /// The line holds `peak`, so the search ends before any spare lane.
-  static HWY_INLINE size_t find(Floats peak, const T* x, const Piece& piece) {
-    for (size_t i = 0; i < piece.columns; i += codes ? block : lanes) {
-      const size_t n = piece.columns - i;
+  static HWY_INLINE size_t find(Floats peak, const T* x, size_t i, const Piece& piece) {
+    const auto is_peak = [&](VectorOf<T> stored) OPSWEEP_INLINE {
+      const Floats v = value(stored, piece);
+      return std::is_same_v<T, int32_t> ? hn::RebindMask(df, bits_of(v) == bits_of(peak))
+                                        : hn::Or(v == peak, hn::IsNaN(v));
+    };
+    for (; !codes && i + block <= piece.columns; i += block) {
+      // The search reads from the cache, which leaves memory free for the next lines.
+      prefetch_block(x + i, piece.rows * piece.stride * sizeof(T));
+      const auto [a, b, c, d] = apply_to_each(is_peak, load_block(x + i));
+      if (!hn::AllFalse(df, hn::Or(hn::Or(a, b), hn::Or(c, d)))) break;
+    }
+    for (; i < piece.columns; i += codes ? block : lanes) {
       std::intptr_t lane = 0;
       if constexpr (codes) {
         const auto code = static_cast<uint8_t>((static_cast<int32_t>(hn::GetLane(peak)) + piece.zero) ^ piece.flip);
-        lane = hn::FindFirstTrue(db, load_rest(db, x + i, n, piece) == hn::Set(db, code));
-      } else if constexpr (std::is_integral_v<T>) {
-        lane = hn::FindFirstTrue(di, bits_of(value(rest(x + i, n, piece), piece)) == bits_of(peak));
+        lane = hn::FindFirstTrue(db, load_rest(db, x + i, piece.columns - i, piece) == hn::Set(db, code));
       } else {
-        const Floats v = value(rest(x + i, n, piece), piece);
-        lane = hn::FindFirstTrue(df, hn::Or(v == peak, hn::IsNaN(v)));
+        lane = hn::FindFirstTrue(df, is_peak(rest(x + i, piece.columns - i, piece)));
       }
       if (lane >= 0) return i + static_cast<size_t>(lane);
     }
@@ -194,6 +205,29 @@ class PieceReducer {
       prefetch_block(x, piece.rows * piece.stride * sizeof(T));
       visit(x, row);
     }
+  }
+
+  static HWY_INLINE void band_of_rows(const T* x, const Piece& piece, Partials out, bool continued) {
+    const auto keep = [&](Partial result, size_t i) OPSWEEP_INLINE {
+      store_partial<Form>(continued ? Form::merge(load_partial<Form>(out + i), result) : result, out + i);
+    };
+    for_blocks(
+        piece.columns,
+        [&](size_t i) OPSWEEP_INLINE {
+          const Four<Partial> results = block_of_columns(x + i, piece);
+          keep(results.a, i);
+          keep(results.b, i + lanes);
+          keep(results.c, i + 2 * lanes);
+          keep(results.d, i + 3 * lanes);
+        },
+        [&](size_t i, size_t n) OPSWEEP_INLINE {
+          Partial result = Form::start();
+          for (size_t row = 0; row < piece.rows; ++row) {
+            const auto v = rest(x + i + row * piece.stride, n, piece);
+            result = Form::merge(result, Form::of(value(v, piece), position(row, piece)));
+          }
+          keep(result, i);
+        });
   }
 
   static HWY_INLINE Four<Partial> block_of_columns(const T* x, const Piece& piece) {

@@ -36,18 +36,18 @@ class ByteLaneSums {
   Words high_;
 };
 
-/// The sum of every lane of up to 128 vectors.
+/// Lanes that add up to the sum of every byte of up to 128 vectors.
 class ByteTotal {
  public:
   HWY_INLINE ByteTotal() : sums_(hn::Zero(di)) {}
 
 #if HWY_ARCH_X86
   HWY_INLINE void add(Bytes v) { sums_ += hn::BitCast(di, hn::SumsOf8(v)); }
-  [[nodiscard]] HWY_INLINE int32_t total() const { return sum_of_lanes(sums_); }
+  [[nodiscard]] HWY_INLINE Ints sums() const { return sums_; }
 #else
   HWY_INLINE void add(Bytes v) { sums_ = hn::BitCast(di, Words(vpadalq_u8(hn::BitCast(dw, sums_).raw, v.raw))); }
-  [[nodiscard]] HWY_INLINE int32_t total() const {
-    return static_cast<int32_t>(vaddlvq_u16(hn::BitCast(dw, sums_).raw));
+  [[nodiscard]] HWY_INLINE Ints sums() const {
+    return Ints(vreinterpretq_s32_u32(vpaddlq_u16(hn::BitCast(dw, sums_).raw)));
   }
 #endif
 
