@@ -16,7 +16,7 @@ std::vector<InputSpec> product_inputs() {
 }
 
 template <class Op>
-void fill_defaults(Op& op, const Inputs& inputs) {
+void fill_stage_defaults(Op& op, const Inputs& inputs) {
   DataType out_dtype = inputs[0].dtype;
   if constexpr (std::is_same_v<Op, Matmul>) op.out_dtype = out_dtype = op.out_dtype.value_or(out_dtype);
   default_if(is_quantized(out_dtype), op.rounding, Rounding::double_rounding);
@@ -106,7 +106,7 @@ Workload product_workload(const Problem& problem) {
 Definition matmul() {
   return define<Matmul>({.summary = "A batch of matrix products, with a bias and a clamp",
                          .inputs = product_inputs(),
-                         .fill_defaults = fill_defaults,
+                         .fill_defaults = fill_stage_defaults,
                          .output = matmul_output,
                          .workload = product_workload});
 }
@@ -114,7 +114,7 @@ Definition matmul() {
 Definition conv2d() {
   return define<Conv2d>({.summary = "A convolution of NHWC images, dense, grouped or depthwise",
                          .inputs = product_inputs(),
-                         .fill_defaults = fill_defaults,
+                         .fill_defaults = fill_stage_defaults,
                          .output = conv2d_output,
                          .workload = product_workload});
 }
