@@ -169,13 +169,18 @@ class Pipeline::CaseRun {
     return 2 * case_.bytes() + outputs_.size() * output <= std::max<std::uint64_t>(3 * case_.bytes(), 192U << 20U);
   }
 
-  void execute(Entry& entry, const std::string& variant) {
-    if (!has_room_for_an_output()) judge_waiting();
+  PrepareOptions prepare_options(const std::string& variant) {
     PrepareOptions options{variant, settings_.group_size, data_of(inputs())};
     const std::vector<InputSpec> specs = inputs_of(case_.operation);
     for (std::size_t i = 0; i < specs.size(); ++i) {
       if (!specs[i].constant) options.constants[i] = nullptr;
     }
+    return options;
+  }
+
+  void execute(Entry& entry, const std::string& variant) {
+    if (!has_room_for_an_output()) judge_waiting();
+    const PrepareOptions options = prepare_options(variant);
     pipeline_.hooks_.announce({Phase::prepare, entry.backend, variant});
     const Backend& backend = pipeline_.backend(entry.backend);
     require_room("the device", case_.bytes(), backend.info().memory_bytes);
@@ -265,11 +270,18 @@ class Pipeline::CaseRun {
   }
 
   Timing time(const Entry& entry, const PreparedOperator& prepared) {
-    const Trial& tensors = trial(entry.backend);
-    prepared.run(tensors.inputs(),
-                 tensors.output());  // The first touch of the output's pages is not the kernel's cost.
-    Timing timing = pipeline_.stopwatch_.time(pipeline_.backend(entry.backend), prepared, tensors.inputs(),
-                                              tensors.output(), workload(case_.operation, case_.inputs));
+    const Backend& backend = pipeline_.backend(entry.backend);
+    std::deque<Trial> others;
+    std::vector<Setup> setups;
+    const auto add = [&](const PreparedOperator& own, const Trial& tensors) {
+      setups.push_back({own, {tensors.inputs().begin(), tensors.inputs().end()}, tensors.output()});
+    };
+    add(prepared, trial(entry.backend));
+    while (std::ssize(setups) < setup_count(backend.info(), case_.bytes())) {
+      add(backend.prepare(case_.operation, case_.inputs, prepare_options(prepared.variant())),
+          others.emplace_back(pipeline_.stage(entry.backend), case_, inputs_, true));
+    }
+    Timing timing = pipeline_.stopwatch_.time(backend, setups, workload(case_.operation, case_.inputs));
     timing.prepare_ns = entry.prepare_ns;
     return timing;
   }

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
+#include <span>
 
 #include "timing/sampler.h"
-#include "timing/statistics.h"
 
 namespace opsweep {
 namespace {
@@ -35,29 +34,57 @@ bool runs_on_host(const BackendInfo& backend) {
   return backend.memory == Memory::host || backend.device.find(processor) != std::string::npos;
 }
 
+struct Controlled {
+  double time;
+  double control;  ///< The slower of those before and after it.
+};
+
+/// Controls on a core that is left alone agree this closely.
+constexpr double steady = 1.03;
+
+/// The samples in the fastest steady state that enough of them share: a rarer one is a core waking up.
+/// They are picked by their controls alone, never by their own times, so a kernel's slow runs stay in.
+QuietSamples keep_quietest(std::vector<Controlled> all) {
+  std::ranges::stable_sort(all, {}, &Controlled::control);
+  const std::size_t enough = std::max<std::size_t>(all.size() / 200, 10);
+  std::span<const Controlled> state = all;
+  for (std::size_t first = 0; first + enough <= all.size(); ++first) {
+    const double limit = steady * all[first].control;
+    if (all[first + enough - 1].control > limit) continue;
+    state = {&all[first], std::to_address(std::ranges::upper_bound(all, limit, {}, &Controlled::control))};
+    break;
+  }
+  QuietSamples kept{.control_ns = state[state.size() / 2].control};
+  const std::size_t count = std::min(state.size(), max_samples);
+  for (std::size_t i = 0; i < count; ++i) kept.times.push_back(state[i * state.size() / count].time);
+  return kept;
+}
+
 }  // namespace
 
 QuietSamples collect_quiet_samples(const BackendInfo& backend, const std::function<double()>& sample, double seconds) {
   if (backend.emulated || !runs_on_host(backend)) return {collect_samples(sample, seconds)};
-  static double fastest_control = HUGE_VAL;
+  static double quietest_control = 0;  // Unknown at first, so the first case takes all of its time.
   const Clock::time_point start = Clock::now();
-  QuietSamples quietest;
-  double least_disturbance = HUGE_VAL;
+  std::vector<Controlled> all;
   for (double tries = 1;; ++tries) {
-    std::vector<double> controls;
-    std::vector<double> times = collect_samples(
-        [&] {
-          fastest_control = std::min(fastest_control, controls.emplace_back(time_control()));
-          return sample();
-        },
-        seconds);
-    const Quartiles control = quartiles(controls);
-    if (control.q3 < least_disturbance) {
-      least_disturbance = control.q3;
-      quietest = {std::move(times), control.median};
-    }
+    std::vector<Controlled> with_pilots;
+    double after = time_control();
+    const auto controlled = [&] {
+      const double before = after;
+      const double time = sample();
+      after = time_control();
+      return with_pilots.emplace_back(Controlled{time, std::max(before, after)}).time;
+    };
+    const std::ptrdiff_t count = std::ssize(collect_samples(controlled, seconds));
+    all.insert(all.end(), with_pilots.end() - count, with_pilots.end());
+    QuietSamples kept = keep_quietest(all);
+    const double control = kept.control_ns.value_or(0);
+    const bool settled = control < steady * quietest_control && 2 * kept.times.size() >= max_samples;
     const double after_another_try = nanoseconds_since(start) * 1e-9 * (tries + 1) / tries;
-    if (least_disturbance < 1.04 * fastest_control || after_another_try > seconds) return quietest;
+    if (!settled && after_another_try < seconds) continue;
+    if (quietest_control == 0 || control < quietest_control) quietest_control = control;
+    return kept;
   }
 }
 

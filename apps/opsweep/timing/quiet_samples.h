@@ -12,9 +12,9 @@ struct QuietSamples {
   std::optional<double> control_ns{};  ///< Empty if the backend does not run on the host's cores.
 };
 
-/// As collect_samples, with a fixed piece of arithmetic, the control, timed before each sample. The control slows down
+/// As collect_samples, with a fixed piece of arithmetic, the control, timed around each sample. The control slows down
 /// while the core is clocked lower or shared, so it tells a slow machine from a slow kernel. Disturbed samples are
-/// taken again while `seconds` last, and the quietest set is kept.
+/// left out, and taken again while `seconds` last.
 QuietSamples collect_quiet_samples(const BackendInfo& backend, const std::function<double()>& sample, double seconds);
 
 }  // namespace opsweep

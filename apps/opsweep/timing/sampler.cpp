@@ -8,8 +8,6 @@
 namespace opsweep {
 namespace {
 
-constexpr double max_samples = 200;
-
 /// The samples are kept here, so Google Benchmark's own figures go nowhere.
 class SilentReporter final : public benchmark::BenchmarkReporter {
  public:
@@ -32,8 +30,8 @@ std::vector<double> collect_samples(const std::function<double()>& sample, doubl
     ++pilots;
     elapsed = std::chrono::duration<double>(Clock::now() - start).count();
   }
-  const auto count =
-      static_cast<benchmark::IterationCount>(std::clamp((seconds - elapsed) / elapsed * pilots, 0.0, max_samples));
+  const auto count = static_cast<benchmark::IterationCount>(
+      std::clamp((seconds - elapsed) / elapsed * pilots, 0.0, double{max_samples}));
   if (count == 0) return {pilot};
 
   std::vector<double> samples;

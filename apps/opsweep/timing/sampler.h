@@ -5,6 +5,8 @@
 
 namespace opsweep {
 
+inline constexpr std::size_t max_samples = 200;
+
 /// Calls `sample`, which gives nanoseconds, as often as fits in `seconds` of wall time, and at least once.
 std::vector<double> collect_samples(const std::function<double()>& sample, double seconds);
 

@@ -2,30 +2,40 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "timing/quiet_samples.h"
-#include "timing/sampler.h"
 #include "timing/statistics.h"
 #include "verdict/guarded_tensor.h"
 
 namespace opsweep {
 
-std::function<double()> Stopwatch::sampler(const Backend& backend, const PreparedOperator& prepared,
-                                           std::span<const Tensor> inputs, const Tensor& output) const {
-  std::vector<Tensor> all(inputs.begin(), inputs.end());
-  all.push_back(output);
-  return [&, inputs, all] {
-    if (options_.cache == Cache::cold) backend.evict(all);
-    return std::max(prepared.timed_run(inputs, output), 1.0);
-  };
+int setup_count(const BackendInfo& backend, std::uint64_t bytes) {
+  return backend.memory == Memory::host && !backend.emulated && bytes >= 64U << 10U && bytes <= 8U << 20U ? 6 : 1;
 }
 
-Timing Stopwatch::time(const Backend& backend, const PreparedOperator& prepared, std::span<const Tensor> inputs,
-                       const Tensor& output, const Workload& work) const {
+Timing Stopwatch::time(const Backend& backend, const std::vector<Setup>& setups, const Workload& work) const {
   // The first eviction may build a kernel, which would mislead the pilot.
   if (options_.cache == Cache::cold) backend.evict({});
-  const auto [times, control_ns] =
-      collect_quiet_samples(backend.info(), sampler(backend, prepared, inputs, output), options_.max_seconds);
+  const Setup* setup = nullptr;
+  std::vector<Tensor> tensors;
+  const auto take_up = [&](const Setup& next) {
+    if (std::exchange(setup, &next) == &next) return;
+    tensors = next.inputs;
+    tensors.push_back(next.output);
+    // The first touch of the output's pages is not the kernel's cost.
+    next.prepared.run(next.inputs, next.output);
+    backend.finish();
+  };
+  take_up(setups.front());
+  std::size_t taken = 0;
+  const auto sample = [&] {
+    constexpr std::size_t samples_a_turn = 8;
+    take_up(setups[taken++ / samples_a_turn % setups.size()]);
+    if (options_.cache == Cache::cold) backend.evict(tensors);
+    return std::max(setup->prepared.timed_run(setup->inputs, setup->output), 1.0);
+  };
+  const auto [times, control_ns] = collect_quiet_samples(backend.info(), sample, options_.max_seconds);
   const Quartiles spread = quartiles(times);
   return {.median_ns = spread.median,
           .q1_ns = spread.q1,
@@ -60,13 +70,9 @@ double Stopwatch::measure_copy(Stage& stage, std::uint64_t bytes) const {
   const GuardedTensor to(stage, half, {.for_timing = true}, "the copy's output");
   from.fill(std::byte{0x3B});  // Untouched memory would all be the same page.
   double best = HUGE_VAL;
-  for (const PreparedOperator& copy : backend.prepare_copies(half)) {
-    copy.run({from.tensor()}, to.tensor());
-    backend.finish();
-    best = std::min(best, quartiles(collect_samples(sampler(backend, copy, {&from.tensor(), 1}, to.tensor()),
-                                                    options_.max_seconds / 2))
-                              .median);
-  }
+  const Stopwatch quicker({options_.cache, options_.max_seconds / 2});
+  for (const PreparedOperator& copy : backend.prepare_copies(half))
+    best = std::min(best, quicker.time(backend, {{copy, {from.tensor()}, to.tensor()}}, {}).median_ns);
   return best;
 }
 

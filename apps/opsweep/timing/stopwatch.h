@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <tuple>
 
 #include "report/report.h"
@@ -17,21 +16,28 @@ struct TimingOptions {
   double max_seconds = 0.5;  ///< Of wall time, for one case on one backend.
 };
 
+struct Setup {
+  PreparedOperator prepared;
+  std::vector<Tensor> inputs;
+  Tensor output;
+};
+
+/// How many setups a case that moves so many bytes is timed on. Near the size of a cache, which pages a process
+/// happens to get changes the time by a quarter, and one setup would hide that behind a tight spread.
+int setup_count(const BackendInfo& backend, std::uint64_t bytes);
+
 /// Times operators, and the copies that they are measured against.
 class Stopwatch {
  public:
   explicit Stopwatch(TimingOptions options) : options_(options) {}
 
-  [[nodiscard]] Timing time(const Backend& backend, const PreparedOperator& prepared, std::span<const Tensor> inputs,
-                            const Tensor& output, const Workload& work) const;
+  /// The samples are shared among `setups`, which differ only in where their memory lies.
+  [[nodiscard]] Timing time(const Backend& backend, const std::vector<Setup>& setups, const Workload& work) const;
 
   /// Nanoseconds for the best copy that moves as many bytes; empty if there is no room for one.
   std::optional<double> copy_time(Stage& stage, std::uint64_t bytes);
 
  private:
-  /// Gives nanoseconds. `inputs` and the others must outlive it.
-  [[nodiscard]] std::function<double()> sampler(const Backend& backend, const PreparedOperator& prepared,
-                                                std::span<const Tensor> inputs, const Tensor& output) const;
   [[nodiscard]] double measure_copy(Stage& stage, std::uint64_t bytes) const;
 
   TimingOptions options_;
