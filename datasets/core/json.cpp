@@ -32,7 +32,10 @@ class Checker final : public nlohmann::json_sax<Json> {
 
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const Json::exception& error) override {
     const std::string_view message = error.what();
-    throw UsageError("{}", printable(message.substr(message.find("] ") + 2, 300)));
+    const bool closes_early = message.find("unexpected '}'") != std::string_view::npos ||
+                              message.find("unexpected ']'") != std::string_view::npos;
+    throw UsageError("{}{}", printable(message.substr(message.find("] ") + 2, 300)),
+                     closes_early ? " (JSON takes no comma after the last item)" : "");
   }
 
  private:

@@ -72,8 +72,8 @@ std::string read_tuning_text(const std::string& file) {
 }
 
 void check_format(const std::string& file, std::string_view first_line) {
-  require(first_line.starts_with(format_name), "{}: not a tuning file: its first line must be {}{}", file, format_name,
-          format_version);
+  require(first_line.starts_with(format_name) && first_line.find(' ') == std::string_view::npos,
+          "{}: not a tuning file: its first line must be {}{} alone", file, format_name, format_version);
   require(first_line.substr(format_name.size()) == format_version,
           "{}: the format is \"{}\", but this release reads {}{}; a newer opsweep is needed", file,
           first_line.substr(0, 100), format_name, format_version);

@@ -39,6 +39,7 @@ def test_a_dataset_as_typed(opsweep):
     [
         ("", "unexpected end of input"),
         (CLEAN.replace("2.5]", "2.5,]"), "line 3"),
+        (CLEAN.replace("true}", "true,}"), "no comma after the last item"),
         (CLEAN.replace('"axis": 0', '"axis": 0, "axis": 1'), 'groups[0].sweep: the key "axis" is repeated'),
         (CLEAN.replace('"axis": 0', '"axis": 0, "Axis": 1'), 'groups[0].sweep: the key "axis" is repeated'),
         (dataset(softmax(), lists={"a": 1, "@A": 2}), 'lists: the key "a" is repeated'),
