@@ -21,20 +21,30 @@ using Form = ops::ActivationForm;
 
 constexpr float log2_e = 1.442695F;
 
-/// 2^t - 1 within 3e-7 of itself, for t in [-126, 127].
-HWY_INLINE Floats exp2_less_one(Floats t) {
+/// n / d within 1.3e-7, for d from 1 to 2^126. AVX-512's own division would be slower than all the rest of a function.
+HWY_INLINE Floats divide(Floats n, Floats d) {
+  if constexpr (lanes == 16) {
+    const Floats estimate = hn::ApproximateReciprocal(d);
+    return n * hn::MulAdd(estimate, hn::NegMulAdd(d, estimate, splat(1.0F)), estimate);
+  } else {
+    return n / d;
+  }
+}
+
+/// 2^(x rate) - 1 within 3e-7 of itself, for a power in [-126, 127].
+HWY_INLINE Floats exp2_less_one(Floats x, Floats rate) {
   const Floats magic = splat(0x1.8p23F + 127);
-  const Floats rounded = t + magic;
+  const Floats rounded = hn::MulAdd(x, rate, magic);
   const Floats power = hn::BitCast(df, hn::ShiftLeft<23>(hn::BitCast(di, rounded)));
-  const Floats f = t - (rounded - magic);
+  const Floats f = hn::MulAdd(x, rate, magic - rounded);
   const Floats ratio =
       polynomial(f, 0.6931472F, 0.24022649F, 0.055503573F, 0.009618238F, 0.0013390741F, 0.00015403521F);
   return hn::MulAdd(power * f, ratio, power - splat(1.0F));
 }
 
-/// numerator / (1 + 2^t), and 0 where the power is beyond float32.
-HWY_INLINE Floats over_one_plus_exp2(Floats numerator, Floats t) {
-  return hn::IfThenZeroElse(t > splat(127.0F), numerator / (splat(1.0F) + exp2(t)));
+/// n / (1 + 2^t), and 0 where the reciprocal would be subnormal.
+HWY_INLINE Floats over_one_plus_exp2(Floats n, Floats t) {
+  return hn::IfThenZeroElse(t > splat(126.0F), divide(n, splat(1.0F) + exp2(t)));
 }
 
 /// Each keeps a NaN, and gives the function's limit at an infinity.
@@ -50,7 +60,7 @@ HWY_INLINE Floats activate(Floats x, Floats a, Floats b, Floats rate) {
   if constexpr (F == Form::square) return x * x;
   if constexpr (F == Form::sqrt) return hn::Sqrt(x);
   if constexpr (F == Form::elu) {
-    return hn::IfThenElse(x > zero, x, a * exp2_less_one(at_least(x * splat(log2_e), splat(-30.0F))));
+    return hn::IfThenElse(x > zero, x, a * exp2_less_one(at_least(x, splat(-21.0F)), splat(log2_e)));
   }
   if constexpr (F == Form::hard_swish) {
     const Floats held = at_least(x, splat(-3.0F));
@@ -64,8 +74,8 @@ HWY_INLINE Floats activate(Floats x, Floats a, Floats b, Floats rate) {
     return hn::NegMulAdd(u, tail, at_least(x, zero));
   }
   if constexpr (F == Form::tanh) {
-    const Floats m = exp2_less_one(at_most(at_least(x * rate, splat(-30.0F)), splat(30.0F)));
-    return a * (m / (m + splat(2.0F)));
+    const Floats m = exp2_less_one(at_most(at_least(x * rate, splat(-30.0F)), splat(30.0F)), splat(1.0F));
+    return a * divide(m, m + splat(2.0F));
   }
   if constexpr (F == Form::soft_relu) {
     // The polynomial is ln(1 + e) / e on [0, 1], within 2.1e-7.
@@ -85,7 +95,7 @@ void run(const Chunk& chunk, const ops::ActivationTask& task, float scale) {
   map_vectors<T, T>(chunk, [&](VectorOf<T> stored) OPSWEEP_INLINE {
     if constexpr (std::is_integral_v<T>) {
       const Floats y = activate<F>(to_float(stored) * splat(scale), a, b, rate);
-      return round_to_code(y * splat(to_steps[0]) * splat(to_steps[1]), hn::Zero(di));
+      return round_to_code(y * splat(to_steps[0]), splat(to_steps[1]), hn::Zero(di));
     } else {
       return activate<F>(stored, a, b, rate);
     }

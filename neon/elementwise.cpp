@@ -9,80 +9,101 @@ namespace opsweep::cpu {
 namespace {
 
 constexpr std::size_t cache_line = 64;
-/// Elements in a call when an operand is broadcast: few enough that the copies stay in the first-level cache.
-constexpr std::size_t chunk_size = 2048;
+/// What a call reads of an operand that is broadcast: so little that the copies stay in the first-level cache.
+constexpr std::size_t chunk_bytes = 8192;
 
-/// Writes whole cache lines' worth, and so up to one too many.
-template <class T>
-void fill(std::byte* to, const std::byte* element, std::size_t count) {
-  std::array<T, 16 / sizeof(T)> pattern;
-  std::memcpy(pattern.data(), element, sizeof(T));
-  pattern.fill(T{pattern[0]});
-  for (std::size_t line = 0; line < count * sizeof(T); line += cache_line) {
-    for (std::size_t i = 0; i < cache_line; i += sizeof(pattern)) std::memcpy(to + line + i, &pattern, sizeof(pattern));
-  }
-}
-
-/// Shows an operand as a plain array, a chunk at a time. What repeats is laid out in scratch, once where it can be.
+/// Shows an operand as a plain array, chunk after chunk. What repeats is laid out in scratch, once where it can be.
 class Reader {
  public:
   Reader() = default;
-  Reader(const ops::Broadcast& layout, const void* data, std::size_t size, std::byte* scratch)
-      : layout_(&layout), data_(static_cast<const std::byte*>(data)), size_(size), scratch_(scratch) {}
-
-  /// In elements.
-  static std::size_t scratch_size(const ops::Broadcast& layout) {
-    return layout.dense() ? 0 : std::min(layout.elements, chunk_size + std::min(layout.period, longest_tile));
+  Reader(const ops::Broadcast& layout, const void* data, std::size_t size, std::byte* scratch, WordFill fill,
+         std::size_t first)
+      : layout_(&layout),
+        data_(static_cast<const std::byte*>(data)),
+        size_(size),
+        scratch_(scratch),
+        fill_(fill),
+        next_(first) {
+    if (!layout.dense()) seek();
   }
 
-  const std::byte* read(std::size_t first, std::size_t count) {
+  static std::size_t scratch_bytes(const ops::Broadcast& layout, std::size_t size) {
+    return layout.dense()
+               ? 0
+               : std::min(layout.elements * size, chunk_bytes + std::min(layout.period, longest_tile) * size);
+  }
+
+  /// The next `count` elements.
+  const std::byte* read(std::size_t count) {
     const ops::Broadcast& layout = *layout_;
-    if (layout.dense()) return data_ + first * size_;
-    const std::size_t phase = first % layout.period;
-    const std::byte* period = data_ + (layout.index(first) - phase) * size_;
-    if (phase + count <= layout.period) return period + phase * size_;
-    if (layout.period > longest_tile || first % layout.span + count > layout.span) return gather(first, count);
-    if (tiled_ != period) repeat(scratch_, period, 0, std::min(layout.span, layout.period + chunk_size));
-    tiled_ = period;
-    return scratch_ + phase * size_;
+    if (layout.dense()) return data_ + std::exchange(next_, next_ + count) * size_;
+    if (next_ == span_end_) start_span();
+    const std::byte* found = period_ + phase_ * size_;
+    if (phase_ + count > layout.period) {
+      if (layout.period > longest_tile || next_ + count > span_end_) return gather(count);
+      if (tiled_ != period_) repeat(scratch_, 0, std::min(layout.span, layout.period + chunk_bytes / size_));
+      tiled_ = period_;
+      found = scratch_ + phase_ * size_;
+    }
+    advance(count);
+    return found;
   }
 
  private:
   static constexpr std::size_t longest_tile = 4096;
 
-  /// `count` elements of an endless repetition of `period`, from `phase` on.
-  void repeat(std::byte* to, const std::byte* period, std::size_t phase, std::size_t count) const {
+  /// Divisions are slow, so this runs only at the start, and when the run outside the span starts again.
+  void seek() {
+    const ops::Broadcast& layout = *layout_;
+    const auto outer = std::ranges::find(layout.runs, layout.span, &ops::Broadcast::Run::below);
+    phase_ = next_ % layout.period;
+    period_ = data_ + (layout.index(next_) - phase_) * size_;
+    span_end_ = round_up(next_ + 1, layout.span);
+    lap_end_ = round_up(next_ + 1, layout.span * (outer == layout.runs.end() ? 1 : outer->size));
+  }
+
+  void start_span() {
+    if (next_ == lap_end_) {
+      seek();
+    } else {
+      period_ += layout_->period * size_;
+      span_end_ += layout_->span;
+    }
+  }
+
+  /// Within the span.
+  void advance(std::size_t count) {
+    next_ += count;
+    phase_ = next_ == span_end_ || layout_->period == 1 ? 0 : (phase_ + count) % layout_->period;
+  }
+
+  /// `count` elements of an endless repetition of the period, from `phase` on.
+  void repeat(std::byte* to, std::size_t phase, std::size_t count) const {
     const std::size_t length = layout_->period;
     if (length == 1) {
-      if (size_ == 1) fill<std::uint8_t>(to, period, count);
-      if (size_ == 2) fill<std::uint16_t>(to, period, count);
-      if (size_ == 4) fill<std::uint32_t>(to, period, count);
+      fill_(to, repeated_word(), count * size_);
       return;
     }
     const std::size_t head = std::min(count, length - phase);
-    std::memcpy(to, period + phase * size_, head * size_);
-    std::memcpy(to + head * size_, period, std::min(count - head, phase) * size_);
+    std::memcpy(to, period_ + phase * size_, head * size_);
+    std::memcpy(to + head * size_, period_, std::min(count - head, phase) * size_);
     for (std::size_t done = length; done < count; done *= 2) {
       std::memcpy(to + done * size_, to, std::min(done, count - done) * size_);
     }
   }
 
-  const std::byte* gather(std::size_t first, std::size_t count) {
-    const ops::Broadcast& layout = *layout_;
-    // Each span reads the period after the last one's, until the next run out starts again.
-    const auto outer = std::ranges::find(layout.runs, layout.span, &ops::Broadcast::Run::below);
-    const std::size_t lap = layout.span * (outer == layout.runs.end() ? 1 : outer->size);
+  [[nodiscard]] std::uint32_t repeated_word() const {
+    const auto byte = [&](std::size_t i) { return period_[i & (size_ - 1)]; };
+    return std::bit_cast<std::uint32_t>(std::array{byte(0), byte(1), byte(2), byte(3)});
+  }
+
+  const std::byte* gather(std::size_t count) {
     for (std::size_t done = 0; done < count;) {
-      const std::size_t at = first + done;
-      const std::size_t lap_end = std::min(count, done + lap - at % lap);
-      std::size_t phase = at % layout.period;
-      std::size_t piece = layout.span - at % layout.span;
-      for (const std::byte* period = data_ + (layout.index(at) - phase) * size_; done < lap_end;
-           period += layout.period * size_) {
-        piece = std::min(piece, lap_end - done);
-        repeat(scratch_ + done * size_, period, std::exchange(phase, 0), piece);
-        done += std::exchange(piece, layout.span);
-      }
+      if (next_ == span_end_) start_span();
+      const std::size_t piece = std::min(count - done, span_end_ - next_);
+      repeat(scratch_ + done * size_, phase_, piece);
+      advance(piece);
+      done += piece;
     }
     tiled_ = nullptr;
     return scratch_;
@@ -92,21 +113,28 @@ class Reader {
   const std::byte* data_ = nullptr;
   std::size_t size_ = 0;
   std::byte* scratch_ = nullptr;
+  WordFill fill_ = nullptr;
+  std::size_t next_ = 0;  ///< This and the two ends count outputs.
+  std::size_t span_end_ = 0;
+  std::size_t lap_end_ = 0;  ///< Until here, each span reads the period after the last one's.
+  const std::byte* period_ = nullptr;
+  std::size_t phase_ = 0;
   const std::byte* tiled_ = nullptr;  ///< The period that scratch holds repetitions of.
 };
 
 class Driver {
  public:
   Driver(const Problem& problem, const Host& host, const std::vector<Operand>& operands, ChunkKernel kernel,
-         bool stream)
+         WordFill fill, bool stream)
       : partition_(host, problem.output.elements(), 1, Chunk::granule),
         kernel_(std::move(kernel)),
+        fill_(fill),
         output_size_(size_of(problem.output.dtype)),
         stream_(stream) {
     for (const Operand& operand : operands) {
       const std::size_t size = operand.index ? size_of(problem.inputs[*operand.index].dtype) : sizeof(operand.bits);
-      sources_.push_back({operand, size, {partition_.parts(), Reader::scratch_size(operand.layout) * size}});
-      if (!operand.layout.dense()) step_ = chunk_size;
+      sources_.push_back({operand, size, {partition_.parts(), Reader::scratch_bytes(operand.layout, size)}});
+      if (!operand.layout.dense()) step_ = std::min(step_, chunk_bytes / size);
     }
   }
 
@@ -127,7 +155,7 @@ class Driver {
     for (std::size_t i = 0; i < sources_.size(); ++i) {
       const Operand& operand = sources_[i].operand;
       const void* data = operand.index ? arguments.inputs[*operand.index].host<const void>() : &operand.bits;
-      readers[i] = {operand.layout, data, sources_[i].size, sources_[i].scratch[part]};
+      readers[i] = {operand.layout, data, sources_[i].size, sources_[i].scratch[part], fill_, begin};
     }
     auto* output = arguments.output.host<std::byte>();
     // In place, the lines are in the cache already.
@@ -139,7 +167,7 @@ class Driver {
       const std::size_t left = std::min(end - begin, unaligned > 0 ? unaligned : step_);
       chunk.count = left < Chunk::granule ? left : left - left % Chunk::granule;
       chunk.output = to;
-      for (std::size_t i = 0; i < sources_.size(); ++i) chunk.operands[i] = readers[i].read(begin, chunk.count);
+      for (std::size_t i = 0; i < sources_.size(); ++i) chunk.operands[i] = readers[i].read(chunk.count);
       if (chunk.count < Chunk::granule) {
         run_padded(chunk);
       } else {
@@ -164,6 +192,7 @@ class Driver {
 
   Partition partition_;
   ChunkKernel kernel_;
+  WordFill fill_;
   std::vector<Source> sources_;
   std::size_t output_size_;
   std::size_t step_ = SIZE_MAX;
@@ -172,10 +201,10 @@ class Driver {
 
 }  // namespace
 
-Variants elementwise(const Problem& problem, const Host& host, const std::vector<Operand>& operands,
-                     const ChunkKernel& kernel) {
+Variants drive_chunks(const Problem& problem, const Host& host, const std::vector<Operand>& operands,
+                      const ChunkKernel& kernel, WordFill fill) {
   const auto driver = [&](bool stream) {
-    return [=, &problem, &host]() -> Kernel { return Driver(problem, host, operands, kernel, stream); };
+    return [=, &problem, &host]() -> Kernel { return Driver(problem, host, operands, kernel, fill, stream); };
   };
   Variants variants{{"vectors", driver(false)}};
   if constexpr (HWY_ARCH_X86 != 0) {

@@ -39,7 +39,11 @@ struct Chunk {
 
 using ChunkKernel = std::function<void(const Chunk&)>;
 
-Variants elementwise(const Problem& problem, const Host& host, const std::vector<Operand>& operands,
-                     const ChunkKernel& kernel);
+/// Writes `word` over `bytes`, and up to a cache line more, with the target's widest stores.
+using WordFill = void (*)(std::byte* to, std::uint32_t word, std::size_t bytes);
+
+/// Kernels call it through `elementwise` in simd/chunks.h.
+Variants drive_chunks(const Problem& problem, const Host& host, const std::vector<Operand>& operands,
+                      const ChunkKernel& kernel, WordFill fill);
 
 }  // namespace opsweep::cpu

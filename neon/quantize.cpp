@@ -24,7 +24,7 @@ template <class In, class Out>
 void scale_all(const Chunk& chunk, Quantization from, Ints to_offset) {
   const auto convert = [&](Floats x) OPSWEEP_INLINE {
     if constexpr (std::is_integral_v<Out>) {
-      return round_to_code(x * splat(from.scale), to_offset);
+      return round_to_code(x, splat(from.scale), to_offset);
     } else {
       return x * splat(from.scale);
     }
@@ -40,9 +40,9 @@ void scale_each(const Chunk& chunk, Quantization from) {
     if constexpr (!std::is_integral_v<Out>) {
       return to_float(x - offset) * scale;
     } else if constexpr (std::is_integral_v<In>) {
-      return round_to_code(to_float(x - splat(from.offset)) * splat(from.scale) / scale, offset);
+      return round_to_code(to_float(x - splat(from.offset)) * splat(from.scale) / scale, splat(1.0F), offset);
     } else {
-      return round_to_code(x / scale, offset);
+      return round_to_code(x / scale, splat(1.0F), offset);
     }
   });
 }

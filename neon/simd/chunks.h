@@ -29,3 +29,15 @@ template <class Out, class... In, class Fn>
 HWY_INLINE void map_vectors(const Chunk& chunk, Fn fn) {
   map_blocks<Out, In...>(chunk, [&](const In*... in) OPSWEEP_INLINE { return apply_to_each(fn, load_block(in)...); });
 }
+
+inline void fill_words(std::byte* to, uint32_t word, size_t bytes) {
+  const Bytes words = hn::BitCast(db, hn::Set(du, word));
+  for (size_t line = 0; line < bytes; line += 64) {
+    for (size_t i = 0; i < 64; i += block) hn::StoreU(words, db, reinterpret_cast<uint8_t*>(to) + line + i);
+  }
+}
+
+inline Variants elementwise(const Problem& problem, const Host& host, const std::vector<Operand>& operands,
+                            const ChunkKernel& kernel) {
+  return drive_chunks(problem, host, operands, kernel, fill_words);
+}

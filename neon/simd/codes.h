@@ -22,13 +22,16 @@ HWY_INLINE Four<Floats> load_centred(const T* from, int32_t offset) {
   }
 }
 
-/// round(steps) + offset with halves to even, ready for a saturating store. NaN counts as 0.
-HWY_INLINE Ints round_to_code(Floats steps, Ints offset) {
+/// round(x * factor) + offset with halves to even, ready for a saturating store. NaN counts as 0.
+HWY_INLINE Ints round_to_code(Floats x, Floats factor, Ints offset) {
 #if HWY_ARCH_X86
-  const Floats number = hn::IfThenZeroElse(hn::IsNaN(steps), steps);
-  return round_to_int(hn::Clamp(number, splat(-0x1p20F), splat(0x1p20F))) + offset;
+  // The sum rounds, and its bits then count in steps. Those of positive floats stay in order far beyond any code.
+  const Floats magic = splat(0x1.8p23F);
+  const Floats sum = hn::MulAdd(x, factor, magic);
+  const Ints code = hn::BitCast(di, hn::Max(sum, hn::Zero(df))) + (offset - hn::BitCast(di, magic));
+  return hn::IfThenElse(hn::RebindMask(di, sum == sum), code, offset);  // NOLINT(misc-redundant-expression)
 #else
-  return Ints(vqaddq_s32(vcvtnq_s32_f32(steps.raw), offset.raw));
+  return Ints(vqaddq_s32(vcvtnq_s32_f32((x * factor).raw), offset.raw));
 #endif
 }
 

@@ -18,17 +18,32 @@ class ByteLookup {
   struct {
     uint8x16x4_t a, b, c, d;
   } parts_;
-#elif HWY_TARGET <= HWY_AVX3_DL
+#elif HWY_TARGET <= HWY_AVX3
   HWY_INLINE explicit ByteLookup(const uint8_t* table)
       : parts_{hn::LoadU(db, table), hn::LoadU(db, table + 64), hn::LoadU(db, table + 128),
                hn::LoadU(db, table + 192)} {}
 
+#if HWY_TARGET <= HWY_AVX3_DL
   /// vpermi2b reads seven bits of the index, and the eighth picks the half.
   HWY_INLINE Bytes operator()(Bytes index) const {
     return Bytes{_mm512_mask_blend_epi8(_mm512_movepi8_mask(index.raw),
                                         _mm512_permutex2var_epi8(parts_.a.raw, index.raw, parts_.b.raw),
                                         _mm512_permutex2var_epi8(parts_.c.raw, index.raw, parts_.d.raw))};
   }
+#else
+  /// As 128 words: the even bytes and the odd ones each find their word, and their lowest bit then picks its byte.
+  HWY_INLINE Bytes operator()(Bytes index) const {
+    const auto words = [&](__m512i word_index) OPSWEEP_INLINE {
+      return _mm512_mask_blend_epi16(_mm512_test_epi16_mask(word_index, _mm512_set1_epi16(64)),
+                                     _mm512_permutex2var_epi16(parts_.a.raw, word_index, parts_.b.raw),
+                                     _mm512_permutex2var_epi16(parts_.c.raw, word_index, parts_.d.raw));
+    };
+    const Bytes picks =
+        hn::OrAnd(Bytes{_mm512_set4_epi32(0x0E0E0C0C, 0x0A0A0808, 0x06060404, 0x02020000)}, index, hn::Set(db, 1));
+    const __m512i even = _mm512_shuffle_epi8(words(_mm512_srli_epi16(index.raw, 1)), picks.raw);
+    return Bytes{_mm512_mask_shuffle_epi8(even, 0xAAAAAAAAAAAAAAAA, words(_mm512_srli_epi16(index.raw, 9)), picks.raw)};
+  }
+#endif
 
  private:
   Four<Bytes> parts_;
