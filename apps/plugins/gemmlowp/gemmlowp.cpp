@@ -79,16 +79,18 @@ Runner with_type(const Problem& p) {
                                                                    offset};
     return with_scaling<Out, Cast, false>(p, channels, clamp, [stage](const opsweep_call& /*call*/) { return stage; });
   }
+  auto multipliers = std::make_shared<std::vector<std::int32_t>>(channels);
   auto exponents = std::make_shared<std::vector<std::int32_t>>(channels);
   return with_scaling<Out, Cast, true>(
       p, channels, clamp, [=, first = p.index_of("multipliers")](const opsweep_call& call) {
+        const auto* given = static_cast<const std::int32_t*>(call.inputs[first].data);
+        std::transform(given, given + channels, multipliers->begin(),
+                       [](std::int32_t one) { return std::max(one, 0); });
         const auto* shifts = static_cast<const std::int32_t*>(call.inputs[first + 1].data);
         std::transform(shifts, shifts + channels, exponents->begin(),
                        [](std::int32_t shift) { return -std::clamp(shift, -30, 31); });
         return lowp::OutputStageScaleInt32ByFixedPointAndExponentPC<lowp::VectorShape::Col>{
-            {static_cast<const std::int32_t*>(call.inputs[first].data), channels},
-            {exponents->data(), channels},
-            offset};
+            {multipliers->data(), channels}, {exponents->data(), channels}, offset};
       });
 }
 

@@ -114,25 +114,37 @@ void reduce(const Problem& p, Chain& chain) {
       {{DNNL_ARG_SRC, from}, {DNNL_ARG_DST, to}});
 }
 
+/// A reorder takes a mask of zero points, but does not follow it. So one step is a binary primitive, and the other
+/// its post-op.
+void convert_channels(const Problem& p, Chain& chain) {
+  const Dims shape = shape_of(p.input);
+  const auto axis = static_cast<std::size_t>(p.axis(p.integer("axis")));
+  Dims channels(shape.size(), 1);
+  channels[axis] = shape[axis];
+  const memory scales = chain.input(p.index_of("scales"), channels);
+  const memory offsets = chain.input(p.index_of("offsets"), channels);
+  const bool to_codes = p.op == "quantize";
+  const memory from = to_codes && is_8bit(p.input) ? chain.dequantized(0, shape) : chain.input(0, shape);
+  const memory& last = to_codes ? offsets : scales;
+  dnnl::post_ops steps;
+  steps.append_binary(to_codes ? algorithm::binary_add : algorithm::binary_mul, last.get_desc());
+  add_binary(chain, to_codes ? algorithm::binary_div : algorithm::binary_sub, from, to_codes ? scales : offsets,
+             chain.output(shape), attributes_with(steps), {{DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1, last}});
+}
+
 void convert(const Problem& p, Chain& chain) {
-  const bool per_channel = p.flag("per_channel");
-  const Dims shape = per_channel ? shape_of(p.input) : Dims{p.input.elements};
-  const memory from = chain.input(0, shape);
-  const memory to = chain.output(shape);
+  if (p.flag("per_channel")) {
+    convert_channels(p, chain);
+    return;
+  }
+  const memory from = chain.input(0, Dims{p.input.elements});
+  const memory to = chain.output(Dims{p.input.elements});
   dnnl::primitive_attr attributes;
   Arguments arguments{{DNNL_ARG_SRC, from}, {DNNL_ARG_DST, to}};
   for (const int side : {DNNL_ARG_SRC, DNNL_ARG_DST}) {
     const opsweep_tensor& tensor = side == DNNL_ARG_SRC ? p.input : p.output;
-    if (per_channel && (side == DNNL_ARG_DST) == (p.op == "quantize")) {
-      const int mask = 1 << p.axis(p.integer("axis"));
-      attributes.set_scales_mask(side, mask);
-      attributes.set_zero_points_mask(side, mask);
-      arguments[DNNL_ARG_ATTR_SCALES | side] = chain.input(p.index_of("scales"), shape_of(p.tensor("scales")));
-      arguments[DNNL_ARG_ATTR_ZERO_POINTS | side] = chain.input(p.index_of("offsets"), shape_of(p.tensor("offsets")));
-    } else {
-      Chain::scale(attributes, arguments, side, tensor.scale);
-      Chain::offset(attributes, arguments, side, tensor.offset);
-    }
+    Chain::scale(attributes, arguments, side, tensor.scale);
+    Chain::offset(attributes, arguments, side, tensor.offset);
   }
   chain.add(dnnl::reorder(from, to, attributes), arguments);
 }
