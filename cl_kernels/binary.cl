@@ -12,8 +12,7 @@ INLINE uint combine(float x, float y, Task task, bool multiplies) {
   if (IS_FLOAT(TYPE)) {
     return float_to_bits(clamp_keeping_nan(multiplies ? x * y : x + y * task.y_factor, task.low, task.high), TYPE);
   }
-  x -= task.x_offset;
-  y -= task.y_offset;
+
   const float code =
       multiplies ? x * y * task.x_factor + task.offset : x * task.x_factor + (y * task.y_factor + task.offset);
   return as_uint(fmin(fmax(code, task.low), task.high) + 0x1.8p23f);
@@ -22,7 +21,9 @@ INLINE uint combine(float x, float y, Task task, bool multiplies) {
 INLINE Packet combine_packets(Packet x, Packet y, Task task, bool multiplies) {
   Packet result = {{0}};
   EACH_LANE(lane)
-  put_bits(&result, TYPE, lane, combine(float_at(x, TYPE, lane), float_at(y, TYPE, lane), task, multiplies));
+  put_bits(
+      &result, TYPE, lane,
+      combine(centred_at(x, TYPE, lane, task.x_offset), centred_at(y, TYPE, lane, task.y_offset), task, multiplies));
   return result;
 }
 

@@ -4,13 +4,12 @@
 #include "divisor.cl"
 #include "elementwise.cl"
 
-// How a packet is read: at the output's own index; as neighbours; as one element; or, where it can cross the end
-// of a row, lane by lane.
-enum { DENSE, NEIGHBOURS, REPEATED, CROSSING };
+// How a packet is read: at the output's own index; as neighbours; as one element; and the last two again, where it
+// can cross the end of a row.
+enum { DENSE, NEIGHBOURS, REPEATED, CROSSING_NEIGHBOURS, CROSSING_REPEATED };
 
 typedef struct {
   uint access;
-  uint step;  // From one element of a row to the next: 1 or 0.
   Divisor row;
   uint run_count;
   struct {
@@ -41,30 +40,38 @@ INLINE Place locate(Layout layout, int p) {
   const uint index = packet_start(p);
   Place place = {index, 0, 0};
   if (layout.access != DENSE) place.first = source_of(layout, index);
-  if (WIDTH > 1 && layout.access == CROSSING) {
+  if (WIDTH > 1 && layout.access >= CROSSING_NEIGHBOURS) {
     place.left = layout.row.value - modulo(index, layout.row);
     place.next = source_of(layout, index + place.left);
   }
   return place;
 }
 
+INLINE uint repeated_word(Input data, int type, uint index) {
+  return load_bits(data, type, index) * (SIZE_OF(type) == 1 ? 0x01010101 : SIZE_OF(type) == 2 ? 0x00010001 : 1);
+}
+
 INLINE Packet load_broadcast(Input data, int type, Layout layout, Place place, uint count) {
   if (WIDTH == 1 || layout.access <= NEIGHBOURS) return load_packet(data, type, WIDTH, place.first, 0, count);
-  if (layout.access == REPEATED) {
-    const uint word = load_bits(data, type, place.first) * (SIZE_OF(type) == 1   ? 0x01010101
-                                                            : SIZE_OF(type) == 2 ? 0x00010001
-                                                                                 : 1);
-    const Packet packet = {{word, word, word, word}};
+  Packet packet = {{0}};
+  if (layout.access == CROSSING_NEIGHBOURS) {
+    EACH_LANE(lane) {
+      if (lane == place.left) {
+        place.first = place.next;
+        place.left += layout.row.value;
+      }
+      put_bits(&packet, type, lane, load_bits(data, type, place.first++));
+    }
     return packet;
   }
-  Packet packet = {{0}};
-  EACH_LANE(lane) {
-    if (lane == place.left) {
-      place.first = place.next;
-      place.left += layout.row.value;
+  const uint first = repeated_word(data, type, place.first);
+  UNROLL for (int w = 0; w < 4; ++w) packet.word[w] = first;
+  if (layout.access == CROSSING_REPEATED && place.left < WIDTH) {
+    const uint next = repeated_word(data, type, place.next);
+    UNROLL for (int w = 0; w < 4; ++w) {
+      const int kept_bytes = max((int)place.left * SIZE_OF(type) - 4 * w, 0);
+      if (kept_bytes < 4) packet.word[w] = bitselect(first, next, ~0u << (8 * kept_bytes));
     }
-    put_bits(&packet, type, lane, load_bits(data, type, place.first));
-    place.first += layout.step;
   }
   return packet;
 }

@@ -21,8 +21,15 @@ INLINE void store_dense(Output data, int type, int p, uint count, Packet packet)
 
 INLINE float clamp_keeping_nan(float x, float low, float high) { return x < low ? low : x > high ? high : x; }
 
+// A float as it is, or a code less an offset within +-65535, exactly.
+INLINE float centred_at(Packet packet, int type, int lane, int offset) {
+  if (IS_FLOAT(type)) return float_at(packet, type, lane);
+  return biased_code_at(packet, type, lane) - ((1 << 23) - LOWEST_CODE(type) + offset);
+}
+
 // The bits of round(steps) + offset, with halves to even, saturated. NaN counts as 0. The offset is within +-65535.
 INLINE uint round_to_code(float steps, int offset, int type) {
-  const float held = fmin(fmax(isnan(steps) ? 0 : steps, -0x1p20f), 0x1p20f);
-  return int_to_bits(as_int(as_uint(held + 0x1.8p23f) + (offset - as_uint(0x1.8p23f))), type);
+  const float shift = offset;
+  const float held = fmin(fmax(isnan(steps) ? 0 : steps, LOWEST_CODE(type) - shift), HIGHEST_CODE(type) - shift);
+  return as_uint(held + 0x1.8p23f) + offset;
 }

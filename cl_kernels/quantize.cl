@@ -7,8 +7,7 @@ typedef struct {
 } Quantization;
 
 INLINE float scaled_input(Packet packet, int lane, Quantization from) {
-  const float stored = float_at(packet, FROM, lane);
-  return (IS_FLOAT(FROM) ? stored : stored - from.offset) * from.scale;
+  return centred_at(packet, FROM, lane, from.offset) * from.scale;
 }
 
 INLINE uint output_bits(float steps, int offset) {

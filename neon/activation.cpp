@@ -31,15 +31,21 @@ HWY_INLINE Floats divide(Floats n, Floats d) {
   }
 }
 
-/// 2^(x rate) - 1 within 3e-7 of itself, for a power in [-126, 127].
-HWY_INLINE Floats exp2_less_one(Floats x, Floats rate) {
+/// a (2^t - 1) within 3e-7 of itself, for t <= 127.
+HWY_INLINE Floats times_exp2_less_one(Floats a, Floats t) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  const Floats f = fraction(t);
+  const Floats power = scale_by_power(a, t - f);
+#else
   const Floats magic = splat(0x1.8p23F + 127);
-  const Floats rounded = hn::MulAdd(x, rate, magic);
-  const Floats power = hn::BitCast(df, hn::ShiftLeft<23>(hn::BitCast(di, rounded)));
-  const Floats f = hn::MulAdd(x, rate, magic - rounded);
+  t = at_least(t, splat(-30.0F));
+  const Floats rounded = t + magic;
+  const Floats f = t - (rounded - magic);
+  const Floats power = a * hn::BitCast(df, hn::ShiftLeft<23>(hn::BitCast(di, rounded)));
+#endif
   const Floats ratio =
       polynomial(f, 0.6931472F, 0.24022649F, 0.055503573F, 0.009618238F, 0.0013390741F, 0.00015403521F);
-  return hn::MulAdd(power * f, ratio, power - splat(1.0F));
+  return hn::MulAdd(power, f * ratio, power - a);
 }
 
 /// n / (1 + 2^t), and 0 where the reciprocal would be subnormal.
@@ -60,7 +66,7 @@ HWY_INLINE Floats activate(Floats x, Floats a, Floats b, Floats rate) {
   if constexpr (F == Form::square) return x * x;
   if constexpr (F == Form::sqrt) return hn::Sqrt(x);
   if constexpr (F == Form::elu) {
-    return hn::IfThenElse(x > zero, x, a * exp2_less_one(at_least(x, splat(-21.0F)), splat(log2_e)));
+    return hn::IfThenElse(x > zero, x, times_exp2_less_one(a, x * splat(log2_e)));
   }
   if constexpr (F == Form::hard_swish) {
     const Floats held = at_least(x, splat(-3.0F));
@@ -74,7 +80,7 @@ HWY_INLINE Floats activate(Floats x, Floats a, Floats b, Floats rate) {
     return hn::NegMulAdd(u, tail, at_least(x, zero));
   }
   if constexpr (F == Form::tanh) {
-    const Floats m = exp2_less_one(at_most(at_least(x * rate, splat(-30.0F)), splat(30.0F)), splat(1.0F));
+    const Floats m = times_exp2_less_one(splat(1.0F), at_most(x * rate, splat(30.0F)));
     return a * divide(m, m + splat(2.0F));
   }
   if constexpr (F == Form::soft_relu) {

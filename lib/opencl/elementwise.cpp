@@ -7,7 +7,7 @@ namespace {
 
 // cl_kernels/broadcast.cl has the same types.
 
-enum class PacketAccess : std::uint32_t { dense, neighbours, repeated, crossing };
+enum class PacketAccess : std::uint32_t { dense, neighbours, repeated, crossing_neighbours, crossing_repeated };
 
 struct OperandLayout {
   struct Run {
@@ -17,7 +17,7 @@ struct OperandLayout {
   };
 
   PacketAccess access;
-  std::uint32_t step;
+
   Divisor row;
   std::uint32_t run_count;
   std::array<Run, max_rank / 2> runs;
@@ -32,11 +32,12 @@ bool takes_packets(const ops::Broadcast& operand, std::size_t width) {
 }
 
 OperandLayout layout_of(const ops::Broadcast& operand, std::size_t width) {
+  using enum PacketAccess;
   const bool moves = operand.period > 1;
-  OperandLayout layout{
-      moves ? PacketAccess::neighbours : PacketAccess::repeated, moves ? 1U : 0U, Divisor(row_of(operand)), 0, {}};
-  if (!operand.runs.empty() && row_of(operand) % width != 0) layout.access = PacketAccess::crossing;
-  if (operand.dense()) layout.access = PacketAccess::dense;
+  OperandLayout layout{moves ? neighbours : repeated, Divisor(row_of(operand)), 0, {}};
+  if (!operand.runs.empty() && row_of(operand) % width != 0)
+    layout.access = moves ? crossing_neighbours : crossing_repeated;
+  if (operand.dense()) layout.access = dense;
   for (const ops::Broadcast::Run& run : operand.runs) {
     layout.runs.at(layout.run_count++) = {Divisor(run.below), Divisor(run.size),
                                           static_cast<std::uint32_t>(run.stride)};

@@ -18,9 +18,8 @@ HWY_INLINE Floats exp2_fraction(Floats f) {
 /// 2^t for t <= 127, within 3e-7. Results below 2^-126 may be 0, -inf gives 0, and NaN stays NaN.
 HWY_INLINE Floats exp2(Floats t) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  t = at_least(t, splat(-200.0F));
-  const Floats whole = hn::Round(t);
-  return scale_by_power(exp2_fraction(t - whole), whole);
+  const Floats f = fraction(t);
+  return scale_by_power(exp2_fraction(f), t - f);
 #else
   // The sum rounds t and leaves the biased exponent in the low bits. At -127 those are 0.
   const Floats magic = splat(0x1.8p23F + 127);

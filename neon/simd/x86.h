@@ -131,6 +131,9 @@ HWY_INLINE Ints rounding_shift(Ints x, Ints shift) {
 }
 
 #if HWY_TARGET <= HWY_AVX3
+/// v less the nearest whole number; 0 for an infinity.
+HWY_INLINE Floats fraction(Floats v) { return Floats{_mm512_maskz_reduce_ps(0xFFFF, v.raw, 0)}; }
+
 /// v * 2^whole
 HWY_INLINE Floats scale_by_power(Floats v, Floats whole) {
   return Floats{_mm512_maskz_scalef_ps(0xFFFF, v.raw, whole.raw)};
