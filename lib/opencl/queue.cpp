@@ -79,7 +79,13 @@ class QueuePlan final : public Plan {
         launch.kernel.setArg(position + 1, cl_ulong{address.offset});
       }
       cl::Event* event = queue_.timed ? &queue_.timed->emplace_back() : nullptr;
-      queue_.commands.enqueueNDRangeKernel(launch.kernel, cl::NullRange, launch.items, launch.group, nullptr, event);
+      try {
+        queue_.commands.enqueueNDRangeKernel(launch.kernel, cl::NullRange, launch.items, launch.group, nullptr, event);
+      } catch (const cl::Error& error) {
+        // NVIDIA's driver tells only now that a group does not fit in the registers.
+        if (tuned_group_ <= 256 || error.err() != CL_OUT_OF_RESOURCES) throw;
+        throw Unsupported(fmt::format("a work-group of {} items does not fit on this device", tuned_group_));
+      }
     }
   }
 

@@ -43,20 +43,24 @@ class SoftmaxLaunches {
       if (team_for(2 * few_packets()) <= deep_team_limit()) {
         choices.push_back({"line_per_group_deep", bound(&SoftmaxLaunches::line_per_group, 2 * few_packets())});
       }
-      // Whole packets need no staging.
-      if (lines_.length % packet_width() == 0) prefer(choices, "line_per_group");
+      if (lines_.length % packet_width() == 0) {
+        prefer(choices, "line_per_group");  // Whole packets need no staging.
+      } else if (size_of(type_) == 1 && lines_.length > 512 && fills_device()) {
+        prefer(choices, "line_per_group_deep");  // More packets share the cost of the line's two edges.
+      }
     } else if (row_groups() <= std::min<std::size_t>(limits_.group_size, 256) / 8) {
       choices.push_back({"strided", bound(&SoftmaxLaunches::strided)});
     }
     if (lines_.length > 256) choices.push_back({"split_lines", bound(&SoftmaxLaunches::split_lines)});
-    if (fits_two_passes()) {
-      // It goes before split_lines if its groups, one for each line, fill the device.
-      choices.insert(choices.end() - (lines_.count() >= 2 * limits_.compute_units ? 1 : 0),
-                     {"line_in_two_passes", bound(&SoftmaxLaunches::line_in_two_passes)});
+    if (fits_two_passes()) choices.push_back({"line_in_two_passes", bound(&SoftmaxLaunches::line_in_two_passes)});
+    // A large team waits long at its barriers, which costs codes more than a second read does.
+    const bool large_team = size_of(type_) == 1 && team_for(few_packets()) > 256;
+    if (fills_device() && (large_team || (!choices.empty() && choices.front().name == "split_lines"))) {
+      prefer(choices, "line_in_two_passes");
     }
     choices.push_back({"line_per_item", bound(&SoftmaxLaunches::line_per_item)});
-    const bool fills_device = lines_.inner >= 32 && lines_.count() >= 256 * limits_.compute_units;
-    if (limits_.is_cpu || (fills_device && choices.front().name != "strided")) prefer(choices, "line_per_item");
+    const bool many_columns = lines_.inner >= 32 && lines_.count() >= 256 * limits_.compute_units;
+    if (limits_.is_cpu || (many_columns && choices.front().name != "strided")) prefer(choices, "line_per_item");
     return choices;
   }
 
@@ -68,6 +72,7 @@ class SoftmaxLaunches {
 
   [[nodiscard]] std::size_t packet_width() const { return lines_.inner == 1 ? 16 / size_of(type_) : 1; }
   [[nodiscard]] std::size_t few_packets() const { return size_of(type_) == 1 ? 2 : 4; }
+  [[nodiscard]] bool fills_device() const { return lines_.count() >= 2 * limits_.compute_units; }
   [[nodiscard]] std::size_t row_groups() const { return ceil_div(lines_.length, max_rows); }
   [[nodiscard]] std::size_t rows_per_item() const { return round_up(ceil_div(lines_.length, row_groups()), 8); }
   [[nodiscard]] std::size_t staged_bytes_per_line() const {
@@ -126,15 +131,16 @@ class SoftmaxLaunches {
   void line_per_group(Plan& plan, std::size_t packets) const {
     const Entry entry = packet_kernel(plan, "line_per_group", packets);
     const std::size_t team = team_for(packets);
-    const std::size_t group = std::max(team, plan.group_size(entry, 128));
+    const std::size_t group = std::max(team, plan.group_size(entry, packets == few_packets() ? 128 : 64));
     plan.launch(entry, ceil_div(lines_.count(), group / team), group,
                 {input(0), output(), shared_, exp_table(plan), std::countr_zero(team), Local{4 * group}});
   }
 
   void line_in_two_passes(Plan& plan) const {
     const Entry entry = packet_kernel(plan, "line_in_two_passes", few_packets());
+    const std::size_t preferred = std::clamp<std::size_t>(team_for(4 * few_packets()), 64, two_pass_group);
     const std::size_t least = team_for(max_rounds * few_packets());
-    const std::size_t group = std::max(least, plan.group_size(entry, two_pass_group));
+    const std::size_t group = std::max(least, plan.group_size(entry, preferred));
     plan.launch(entry, lines_.count(), group,
                 {input(0), output(), shared_, exp_table(plan), ceil_div(packets_per_line(), few_packets() * group),
                  Local{4 * group}});
@@ -146,7 +152,7 @@ class SoftmaxLaunches {
     const Entry merge = packet_kernel(plan, "merge_segments", packets);
     const Entry write = packet_kernel(plan, "write_segments", packets);
     const std::size_t group =
-        std::min({plan.group_size(summarize, 256), plan.group_size(merge, 256), plan.group_size(write, 256)});
+        std::min({plan.group_size(summarize, 128), plan.group_size(merge, 128), plan.group_size(write, 128)});
     const std::size_t segments = ceil_div(packets_per_line(), packets * group);
     const Buffer table = exp_table(plan);
     const Buffer parts = plan.scratch(8 * lines_.count() * segments);
@@ -180,7 +186,7 @@ class SoftmaxLaunches {
     const std::size_t width = lines_.inner % per_word == 0 ? per_word : 1;
     const Entry entry =
         plan.kernel("softmax_strided.cl", "strided", defines().set("WIDTH", width).set("HELD", rows_per_item()));
-    const std::size_t most = plan.group_size(entry, row_groups() == 1 ? 128 : 256);
+    const std::size_t most = plan.group_size(entry, row_groups() == 1 ? 64 : 256);
     const std::size_t across = std::max<std::size_t>(std::bit_floor(most / row_groups()), 1);
     const std::size_t group = across * row_groups();
     plan.launch(entry, ceil_div(lines_.count() / width, across), group,
