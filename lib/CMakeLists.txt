@@ -14,7 +14,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   target_compile_definitions(opsweep_simd INTERFACE HWY_WANT_AVX3_DL HWY_COMPILE_ALL_ATTAINABLE
     "HWY_DISABLED_TARGETS=~(HWY_${targets})")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  target_compile_definitions(opsweep_simd INTERFACE HWY_COMPILE_ONLY_STATIC)
+  # Highway's target attribute adds AES, which Armv8.0 lacks, and keeps vectors out of standard containers.
+  target_compile_definitions(opsweep_simd INTERFACE HWY_COMPILE_ONLY_STATIC HWY_DISABLE_ATTR)
 else()
   message(FATAL_ERROR "opsweep has kernels for x86-64 and AArch64, but not for ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
