@@ -9,6 +9,7 @@ typedef struct {
   float shift_factor[2];
   float growth_factor[2];
   float limit[2];
+  float share_factor[2];
   float largest_growth;
   float delta_offset;
   float pixel;
@@ -19,9 +20,21 @@ typedef struct {
 // Keeps a NaN, as fmin does not.
 INLINE float at_most(float value, float high) { return value > high ? high : value; }
 
-INLINE uint corner_bits(float corner, float limit, BoxTask t) {
+// a b, held to [0, 1]. NaN gives 0.
+INLINE float saturated_product(float a, float b) {
+#if NVIDIA
+  asm("mul.sat.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return fmin(fmax(a * b, 0.0f), 1.0f);
+#endif
+}
+
+INLINE uint corner_bits(float corner, int axis, BoxTask t) {
+  const float limit = t.limit[axis];
+  // Codes are bound by arithmetic, and a GPU's saturating product is free where its minimum and maximum are not.
+  if (!IS_FLOAT(TYPE)) return as_uint(fma(saturated_product(corner, t.share_factor[axis]), limit, 0x1.8p23f));
   const float scaled = corner * t.out_factor;
-  if (!IS_FLOAT(TYPE)) return as_uint(fmin(fmax(scaled, 0.0f), limit) + 0x1.8p23f);
   return float_to_bits(scaled < 0 ? 0 : at_most(scaled, limit), TYPE);
 }
 
@@ -37,8 +50,8 @@ INLINE Packet transformed(Packet box, Packet deltas, BoxTask t) {
     const float centre = delta_at(deltas, axis, t) * t.shift_factor[axis] * size + (low + 0.5f * size);
     const float growth = at_most(delta_at(deltas, axis + 2, t) * t.growth_factor[axis], t.largest_growth);
     const float reach = quick_exp2(growth) * (0.5f * size);
-    put_bits(&result, TYPE, axis, corner_bits(centre - reach, t.limit[axis], t));
-    put_bits(&result, TYPE, axis + 2, corner_bits(centre + reach - t.correction, t.limit[axis], t));
+    put_bits(&result, TYPE, axis, corner_bits(centre - reach, axis, t));
+    put_bits(&result, TYPE, axis + 2, corner_bits(centre + reach - t.correction, axis, t));
   }
   return result;
 }

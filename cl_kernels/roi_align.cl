@@ -109,7 +109,7 @@ INLINE void pool_elements(int count, Input x, Output y, global const uint* count
   }
 }
 
-// Either layout. Neighbouring items take neighbouring bins.
+// Either layout, an element at a time.
 kernel void planes(INPUT(x), OUTPUT(y), Regions r, Pooling p, global const uint* counts, global const uint2* taps) {
   OPEN(x);
   OPEN(y);
@@ -117,7 +117,7 @@ kernel void planes(INPUT(x), OUTPUT(y), Regions r, Pooling p, global const uint*
   pool_elements(PLANES, x, y, counts, taps, job_of(get_global_id(0), PLANES, r, p), r, p);
 }
 
-// NHWC, with a multiple of WIDTH channels. Neighbouring items take neighbouring packets of a pixel.
+// NHWC, with a multiple of WIDTH channels.
 kernel void pixels(INPUT(x), OUTPUT(y), Regions r, Pooling p, global const uint* counts, global const uint2* taps) {
   OPEN(x);
   OPEN(y);

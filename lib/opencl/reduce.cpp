@@ -71,8 +71,9 @@ class ReduceLaunches {
     if (terms() > 256) offer(split_name, cooperative, true);
     offer("output_per_item", &ReduceLaunches::output_per_item);
 
-    // Whole packets need no staging.
-    if (task_.length() % packet_width() == 0) prefer(choices, whole_name);
+    // Whole packets need no staging, and an item for each of a few lines would leave the device idle.
+    const bool few_lines = outputs_ < enough_items() / 4 && size_of(type_) > 1;
+    if (task_.length() % packet_width() == 0 || few_lines) prefer(choices, whole_name);
     if (splitting_pays()) prefer(choices, split_name);
     if (limits_.is_cpu) prefer(choices, "output_per_item");
     return choices;
@@ -108,6 +109,13 @@ class ReduceLaunches {
     return std::min({useful, std::max(needed, 32 / neighbours), group / neighbours});
   }
 
+  /// A small group frees its place as soon as its own lines end.
+  [[nodiscard]] size_t preferred_group(bool split) const {
+    const size_t team = team_in(largest_group);
+    if (task_.along) return std::max<size_t>(team, 64);
+    return split || team == 1 ? 128 : largest_group;
+  }
+
   [[nodiscard]] size_t rounds_in(size_t team) const {
     return ceil_div(loads(), team * loads_in_flight()) * task_.reduced.count();
   }
@@ -115,7 +123,7 @@ class ReduceLaunches {
   /// A second launch costs about as much as a few rounds of loads.
   [[nodiscard]] bool splitting_pays() const {
     const size_t team = team_in(largest_group);
-    return jobs() * team < enough_items() && rounds_in(team) > 8;
+    return jobs() * team < enough_items() && rounds_in(team) > 6;
   }
 
   [[nodiscard]] ReduceSplit split_for(size_t team, bool split) const {
@@ -156,7 +164,7 @@ class ReduceLaunches {
   void across_lines(Plan& plan, bool split) const { cooperate(plan, group_kernel(plan, "across_lines"), split); }
 
   void cooperate(Plan& plan, const Entry& entry, bool split) const {
-    const size_t group = plan.group_size(entry, largest_group);
+    const size_t group = plan.group_size(entry, preferred_group(split));
     const size_t team = team_in(group);
     ReduceSplit cut = split_for(team, split);
     cut.side_by_side_log2 = word(std::countr_zero(group / team));

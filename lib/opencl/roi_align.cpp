@@ -49,10 +49,10 @@ class RoiLaunches {
     const std::size_t find_group = plan.group_size(find, 64);
     const std::size_t pool_group = plan.group_size(pool, 128);
 
-    // Neighbouring items cover a cache line of a pixel.
-    const std::size_t slices = ceil_div(task_.channels, packets ? packet_width() : planes);
-    const std::size_t neighbours =
-        packets ? std::min(std::bit_floor(slices), 128 / (packet_width() * size_of(input_.dtype))) : 1;
+    // In NHWC, neighbouring items cover a cache line of a pixel.
+    const std::size_t width = packets ? packet_width() : planes;
+    const std::size_t slices = ceil_div(task_.channels, width);
+    const std::size_t neighbours = planar() ? 1 : std::min(std::bit_floor(slices), 128 / width / size_of(input_.dtype));
 
     const std::size_t sides = task_.x.bins + task_.y.bins;
     const std::size_t tap_bytes = 8 * sides * std::max(task_.x.most_taps, task_.y.most_taps);
@@ -70,7 +70,7 @@ class RoiLaunches {
   }
 
  private:
-  static constexpr std::size_t planes = 8;
+  static constexpr std::size_t planes = 4;
   /// Every bin has room for the most taps that it could have, so many regions take several rounds.
   static constexpr std::size_t most_tap_bytes = 64U << 20U;
 

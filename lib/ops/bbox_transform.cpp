@@ -48,17 +48,19 @@ BoxTask::BoxTask(const Problem& problem) {
   const Quantization deltas = codes ? problem.inputs[1].qinfo : Quantization{};
   const double unit = codes ? 8 : 1;
   const std::array image{required(op.img_width, "img_width"), required(op.img_height, "img_height")};
+  const double unscaling = op.apply_scale ? 1 : 1.0 / op.scale;
+  out_factor = finite_float(unscaling);
   for (std::size_t axis = 0; axis < 2; ++axis) {
     shift_factor.at(axis) = finite_float(static_cast<double>(deltas.scale) / op.weights.at(axis));
     growth_factor.at(axis) = finite_float(deltas.scale * std::numbers::log2e / op.weights.at(axis + 2));
     const double last = std::max(std::floor(image.at(axis) / op.scale + 0.5F), 1.0F) - 1.0;
     limit.at(axis) = finite_float(std::min(last * unit * (op.apply_scale ? op.scale : 1), codes ? 65535 : HUGE_VAL));
+    share_factor.at(axis) = limit.at(axis) > 0 ? finite_float(unscaling / limit.at(axis)) : 0;
   }
   largest_growth = static_cast<float>(std::clamp(op.clip * std::numbers::log2e, -200.0, 127.0));
   delta_offset = static_cast<float>(deltas.offset);
   pixel = finite_float(unit * op.scale);
   correction = op.correct_coords ? pixel : 0;
-  out_factor = op.apply_scale ? 1 : finite_float(1.0 / op.scale);
 }
 
 }  // namespace opsweep::ops

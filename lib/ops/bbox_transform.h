@@ -15,6 +15,7 @@ struct BoxTask {
   std::array<float, 2> shift_factor{};   ///< From a delta to a share of the box's size.
   std::array<float, 2> growth_factor{};  ///< From a delta to the binary logarithm of the growth.
   std::array<float, 2> limit{};          ///< The largest result.
+  std::array<float, 2> share_factor{};   ///< From a corner to a share of that limit.
   float largest_growth = 0;
   float delta_offset = 0;
   float pixel = 0;       ///< What becomes 1 after the division.
