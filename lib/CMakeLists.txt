@@ -14,8 +14,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   target_compile_definitions(opsweep_simd INTERFACE HWY_WANT_AVX3_DL HWY_COMPILE_ALL_ATTAINABLE
     "HWY_DISABLED_TARGETS=~(HWY_${targets})")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  # Highway's target attribute adds AES, which Armv8.0 lacks, and keeps vectors out of standard containers.
-  target_compile_definitions(opsweep_simd INTERFACE HWY_COMPILE_ONLY_STATIC HWY_DISABLE_ATTR)
+  # The second turns off Highway's target attribute, which adds AES and keeps vectors out of std::array.
+  target_compile_definitions(opsweep_simd INTERFACE HWY_COMPILE_ONLY_STATIC TOOLCHAIN_MISS_SYS_AUXV_H)
 else()
   message(FATAL_ERROR "opsweep has kernels for x86-64 and AArch64, but not for ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
