@@ -55,6 +55,7 @@ class ActivationFormula {
   /// A dequantized input, or the product in linear, may overflow where the result does not.
   [[nodiscard]] bool judged(double x, double r) const {
     if (!std::isfinite(x)) return model_.strict();
+    if (fn_ == sqrt && x < 0 && flushed(x) == 0) return false;  // NaN, or 0 if it is flushed.
     if (fn_ == linear && std::abs(a_ * x) > model_.largest && std::abs(r) <= model_.largest) return false;
     return std::abs(x) <= model_.largest;
   }
