@@ -52,7 +52,7 @@ class StripPooler {
  public:
   HWY_INLINE StripPooler(const Strip& strip, const ops::PoolScaling& scaling)
       : strip_(strip),
-        form_(scaling, strip.rows * strip.columns),
+        form_{{scaling, Form::sums ? strip.rows * strip.columns : 1}},
         count_(std::min(strip.length, width) / sizeof(Lane)) {}
 
   /// Spare lanes read the next pixel, and are not stored. Only at the input's end is there none to read.
@@ -122,7 +122,8 @@ class StripPooler {
   HWY_INLINE void put(Total total, std::byte* to) const {
     const auto result = form_.result(total);
     if (count_ == hn::MaxLanes(d)) {
-      store_whole(result, d, reinterpret_cast<Lane*>(to), strip_.stream);
+      // No streamed store is narrower than 16 bytes.
+      store_whole(result, d, reinterpret_cast<Lane*>(to), width >= 16 && strip_.stream);
     } else {
       store_first(result, d, reinterpret_cast<Lane*>(to), count_);
     }

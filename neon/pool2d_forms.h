@@ -1,5 +1,6 @@
 // What pool2d does with a vector of channels: `none` is the total of no taps, `one` of one, `add` takes another, and
 // `result` gives what is stored. Part of pool2d.cpp.
+// The forms are aggregates, since GCC compiles an inherited constructor without the target's instructions.
 
 /// This many 8-bit codes sum within 16 bits, and as many floats within 7.7e-6.
 inline constexpr size_t longest_plain_sum = 128;
@@ -10,9 +11,10 @@ class FloatPool {
   using Tag = Narrow<LaneOf<T>>;
   using Stored = hn::Vec<Tag>;
   static constexpr bool has_small_windows = true;
+  static constexpr bool sums = true;
 
-  HWY_INLINE FloatPool(const ops::PoolScaling& scaling, size_t taps)
-      : share_(splat(1.0F / static_cast<float>(taps))), low_(splat(scaling.low)), high_(splat(scaling.high)) {}
+  HWY_INLINE FloatPool(const ops::PoolScaling& scaling, size_t terms)
+      : share_(splat(1.0F / static_cast<float>(terms))), low_(splat(scaling.low)), high_(splat(scaling.high)) {}
 
   static HWY_INLINE Floats one(Stored v) { return widen<T>(v); }
 
@@ -28,8 +30,8 @@ class FloatPool {
 
 template <class T, class Base = FloatPool<T>>
 struct FloatMax : Base {
-  using Base::Base;
   using Total = Floats;
+  static constexpr bool sums = false;
   static HWY_INLINE Total none() { return splat(-HUGE_VALF); }
   static HWY_INLINE Total add(Total total, typename Base::Stored v) { return max_or_nan(total, widen<T>(v)); }
   [[nodiscard]] HWY_INLINE auto result(Total total) const { return Base::clamped(total); }
@@ -37,7 +39,6 @@ struct FloatMax : Base {
 
 template <class T, class Base = FloatPool<T>>
 struct FloatMean : Base {
-  using Base::Base;
   using Total = Floats;
   static HWY_INLINE Total none() { return hn::Zero(df); }
   static HWY_INLINE Total add(Total total, typename Base::Stored v) { return total + widen<T>(v); }
@@ -47,7 +48,6 @@ struct FloatMean : Base {
 /// Kahan's sum. After an infinity the correction would be NaN, and is dropped.
 template <class T, class Base = FloatPool<T>>
 struct CompensatedMean : Base {
-  using Base::Base;
   struct Total {
     Floats sum, excess;
   };
@@ -88,15 +88,18 @@ class CodePool {
   using Tag = hn::ScalableTag<Code>;
   using Stored = hn::Vec<Tag>;
   static constexpr bool has_small_windows = true;
+  static constexpr bool sums = true;
 
   HWY_INLINE CodePool(const ops::PoolScaling& scaling, size_t terms)
       : zeros_(splat(scaling.zero * static_cast<int32_t>(terms))),
         factor_(splat(scaling.factor / static_cast<float>(terms))),
         offset_(splat(scaling.offset)),
         low_(static_cast<int32_t>(scaling.low)),
-        high_(static_cast<int32_t>(scaling.high)) {}
+        high_(static_cast<int32_t>(scaling.high)),
+        keeps_codes_(scaling.keeps_codes != 0) {}
 
  protected:
+  [[nodiscard]] bool keeps_codes() const { return keeps_codes_; }
   [[nodiscard]] HWY_INLINE Stored mean(const Four<Ints>& sums) const {
     const auto scale = [&](Ints sum) OPSWEEP_INLINE {
       return round_to_byte(hn::MulAdd(to_float(sum - zeros_), factor_, offset_));
@@ -110,28 +113,23 @@ class CodePool {
   Floats offset_;
   int32_t low_;
   int32_t high_;
-};
-
-template <class Code, class Base = CodePool<Code>>
-class CodeMax : public Base {
- public:
-  using Total = typename Base::Stored;
-  HWY_INLINE CodeMax(const ops::PoolScaling& scaling, size_t /*taps*/)
-      : Base(scaling, 1), keeps_codes_(scaling.keeps_codes != 0) {}
-  static HWY_INLINE Total none() { return hn::Set(typename Base::Tag(), std::numeric_limits<Code>::min()); }
-  static HWY_INLINE Total one(Total v) { return v; }
-  static HWY_INLINE Total add(Total total, Total v) { return hn::Max(total, v); }
-  [[nodiscard]] HWY_INLINE Total result(Total total) const {
-    return keeps_codes_ ? total : Base::mean(quarters(Halves<int16_t>::of(total)));
-  }
-
- private:
   bool keeps_codes_;
 };
 
 template <class Code, class Base = CodePool<Code>>
+struct CodeMax : Base {
+  using Total = typename Base::Stored;
+  static constexpr bool sums = false;
+  static HWY_INLINE Total none() { return hn::Set(typename Base::Tag(), std::numeric_limits<Code>::min()); }
+  static HWY_INLINE Total one(Total v) { return v; }
+  static HWY_INLINE Total add(Total total, Total v) { return hn::Max(total, v); }
+  [[nodiscard]] HWY_INLINE Total result(Total total) const {
+    return Base::keeps_codes() ? total : Base::mean(quarters(Halves<int16_t>::of(total)));
+  }
+};
+
+template <class Code, class Base = CodePool<Code>>
 struct CodeMean : Base {
-  using Base::Base;
   using Total = Halves<int16_t>;
   static HWY_INLINE Total none() { return one(hn::Zero(typename Base::Tag())); }
   static HWY_INLINE Total one(typename Base::Stored v) { return Total::of(v); }
@@ -144,7 +142,6 @@ struct CodeMean : Base {
 
 template <class Code, class Base = CodePool<Code>>
 struct WideCodeMean : Base {
-  using Base::Base;
   using Total = Four<Ints>;
   static constexpr bool has_small_windows = false;
   static HWY_INLINE Total none() { return one(hn::Zero(typename Base::Tag())); }
