@@ -69,6 +69,13 @@ def test_failures_can_be_found_and_stay_text(sweep):
     assert ODD_TEXT.split("\n")[0] in seen["reasons"][1] and seen["foreign"] == 0
 
 
+def test_a_rejection_does_not_turn_a_cell_green(sweep, opsweep):
+    cases = [f"reshape/dtype={dtype}/shape=0/expect=rejected" for dtype in ("f16", "f32", "s32")]
+    cases += ["reshape/dtype=f16/shape=1", "reshape/dtype=f32/shape=1"]
+    opsweep("run", *cases, "--plugin", sweep.plugin, "--html", "r.html")
+    assert ask(sweep.folder / "r.html", 'return texts(".matrix td");') == ["–", "1", ""]
+
+
 def test_timings_peers_and_trends(opsweep):
     for day, factor in [(3, 1.5), (1, 1), (2, 1.2)]:
         night = json.loads(SAMPLE.read_text())

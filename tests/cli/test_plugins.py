@@ -76,5 +76,7 @@ def test_an_edited_kernel_runs_without_a_build(opsweep):
 
 
 def test_a_compile_error_shows_the_log_once(opsweep):
-    done = opsweep(*edited_kernels(opsweep, "sum = {0, 0};", "sum = no_such_name;"), "--variant", "line_per_item", status=1)
+    done = opsweep(
+        *edited_kernels(opsweep, "sum = {0, 0};", "sum = no_such_name;"), "--variant", "line_per_item", status=1
+    )
     assert (done.stdout + done.stderr).count("undeclared identifier 'no_such_name'") == 1

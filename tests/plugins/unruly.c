@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 static int asked(const char* what, const opsweep_problem* problem) {
@@ -26,12 +25,6 @@ static const char* text(void) {
 static int32_t answer(int32_t status, char* message) {
   snprintf(message, OPSWEEP_MESSAGE_SIZE, "%s", text());
   return status;
-}
-
-static double now_us(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec * 1e6 + (double)time.tv_nsec / 1e3;
 }
 
 static void hang(void) {
@@ -55,7 +48,6 @@ static int32_t prepare(const opsweep_problem* problem, void** state, char* messa
 
 static int32_t run(opsweep_call* call, char* message) {
   const opsweep_problem* problem = call->problem;
-  const double start = now_us();
   if (asked("segv", problem)) raise(SIGSEGV);
   if (asked("abort", problem)) abort();
   if (asked("exit", problem)) exit(0);
@@ -68,9 +60,6 @@ static int32_t run(opsweep_call* call, char* message) {
   float* output = call->output.data;
   memmove(output, call->inputs[0].data, (size_t)problem->output->elements * sizeof *output);
   if (asked("wrong", problem)) output[0] += 1;
-  const double duration_us = asked("slow", problem) ? 240 : asked("steady", problem) ? 200 : 0;
-  while (now_us() - start < duration_us) {
-  }
   return OPSWEEP_OK;
 }
 

@@ -15,6 +15,7 @@ namespace opsweep {
 namespace {
 
 constexpr std::size_t most_listed = 100'000;
+constexpr std::size_t most_with_mismatches = 5000;
 constexpr std::size_t ratio_bins = 20;
 
 std::string dtype_of(const Result& result) {
@@ -63,29 +64,47 @@ Json cells_of(const Report& report) {
   return all;
 }
 
-Json problem_row(const Result& result) {
-  Json mismatches = Json::array();
-  if (result.error) {
-    for (const Mismatch& one : result.error->first_mismatches) {
-      mismatches.push_back(fmt::format("[{}] got {:.9g}, expected {:.9g} \u00B1 {:.3g}", fmt::join(one.index, ", "),
-                                       one.got, one.expected, one.bound));
-    }
+/// What many rows have in common is written once, since a browser's time goes with the size of the page.
+class SharedParts {
+ public:
+  std::size_t index_of(const std::vector<std::string>& part) {
+    const auto [found, is_new] = indexes_.try_emplace(part, indexes_.size());
+    if (is_new) all_.push_back(part);
+    return found->second;
   }
-  return {result.id,
-          result.op,
-          dtype_of(result),
-          result.backend,
-          result.variant,
-          name_of(result.status),
-          result.reason,
-          result.repro,
-          result.known ? result.known->reason : "",
-          std::move(mismatches)};
+
+  [[nodiscard]] const Json& all() const { return all_; }
+
+ private:
+  std::map<std::vector<std::string>, std::size_t> indexes_;
+  Json all_ = Json::array();
+};
+
+Json problem_row(const Result& result, bool with_mismatches, SharedParts& shared) {
+  std::vector<std::string> part{result.op,
+                                dtype_of(result),
+                                result.backend,
+                                result.variant,
+                                std::string(name_of(result.status)),
+                                result.known ? result.known->reason : ""};
+  // The command, in pieces that the id joins.
+  const std::size_t id_at = result.repro.find(result.id);
+  part.push_back(result.repro.substr(0, id_at));
+  if (id_at != std::string::npos) part.push_back(result.repro.substr(id_at + result.id.size()));
+
+  Json row = {result.id, shared.index_of(part), result.reason};
+  if (!with_mismatches || !result.error) return row;
+  for (const Mismatch& one : result.error->first_mismatches) {
+    row.push_back(fmt::format("[{}] got {:.9g}, expected {:.9g} +- {:.3g}", fmt::join(one.index, ", "), one.got,
+                              one.expected, one.bound));
+  }
+  return row;
 }
 
-Json timing_row(const Result& result, const Timing& timing) {
-  return {result.id,        result.op,        result.backend, result.variant,
-          result.tolerance, timing.median_ns, timing.bytes,   timing.share_of_copy.value_or(0)};
+Json timing_row(const Result& result, const Timing& timing, SharedParts& shared) {
+  return {result.id, shared.index_of({result.op, result.backend, result.variant, result.tolerance}),
+          number_to_json(std::round(timing.median_ns)), timing.bytes,
+          number_to_json(std::round(1000 * timing.share_of_copy.value_or(0)) / 1000)};
 }
 
 Json trends_of(const std::vector<Night>& nights) {
@@ -145,8 +164,13 @@ void write_all_data(OutputFile& file, const Report& report, const std::vector<Ni
                     {"remarks", remarks(report)},
                     {"cells", cells_of(report)},
                     {"trends", trends_of(nights)}});
-  write_rows(problems, problem_row);
-  write_rows(timed, [](const Result& result) { return timing_row(result, result.timing.value_or(Timing{})); });
+  SharedParts shared;
+  std::size_t rows = 0;
+  write_rows(problems,
+             [&](const Result& result) { return problem_row(result, rows++ < most_with_mismatches, shared); });
+  write_rows(timed, [&](const Result& result) { return timing_row(result, result.timing.value_or(Timing{}), shared); });
+  file.write(",");
+  write_data(file, shared.all());
   file.write("]");
 }
 

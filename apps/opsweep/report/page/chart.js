@@ -20,10 +20,21 @@ function linearAxis(from, to, label, smallestStep) {
 // A series is {colour, points: [{x, y}], line, dots, dashed, describe(point)}. Each is one path, however many points.
 function chart({ x, y, series, width, height }) {
   const box = { left: 72, right: width - 24, top: 10, bottom: height - 26 };
-  const scale = (axis, from, to) => (value) =>
-    from + ((to - from) * (axis.place(value) - axis.place(axis.low))) / (axis.place(axis.high) - axis.place(axis.low));
+  function scale({ place, low, high }, from, to) {
+    const [origin, slope] = [place(low), (to - from) / (place(high) - place(low))];
+    return (value) => from + slope * (place(value) - origin);
+  }
   const [across, up] = [scale(x, box.left, box.right), scale(y, box.bottom, box.top)];
   const at = (point) => `${across(point.x).toFixed(1)} ${up(point.y).toFixed(1)}`;
+  // Of many dots, those that would cover one another are drawn once.
+  function distinct(points) {
+    const taken = new Uint8Array(width * height);
+    const cellOf = (point) => (across(point.x) >> 1) * height + (up(point.y) >> 1);
+    return points.length <= 2000 ? points : points.filter((point) => {
+      const cell = cellOf(point);
+      return !taken[cell] && (taken[cell] = 1);
+    });
+  }
 
   const axes = [
     ...x.ticks.map((tick) => [
@@ -37,7 +48,7 @@ function chart({ x, y, series, width, height }) {
       class: dashed ? "limit" : "line", d: `M${points.map(at).join("L")}`, stroke: colour,
       "stroke-width": dashed ? 1.5 : 2, "stroke-dasharray": dashed ? "5 5" : "none" }),
     dots && svg("path", {
-      class: "dots", d: unique(points.map((point) => `M${at(point)}h0`)).join(""), stroke: colour,
+      class: "dots", d: distinct(points).map((point) => `M${at(point)}h0`).join(""), stroke: colour,
       "stroke-width": points.length > 2000 ? 3 : 8, opacity: 0.8 })]);
 
   function describeNearest(event) {

@@ -1,11 +1,16 @@
 // Reads the data that html.cpp wrote, and lays out the page.
 
 function readReport() {
-  const [report, problems, timings] = JSON.parse(document.getElementById("data").textContent);
-  report.problems = problems.map(([id, op, dtype, backend, variant, status, reason, repro, known, mismatches]) =>
-    ({ id, op, dtype, backend, variant, status, reason, repro, known, mismatches }));
-  report.timings = timings.map(([id, op, backend, variant, tolerance, ns, bytes, share]) =>
-    ({ id, op, backend, variant, tolerance, ns, bytes, share })).filter(({ ns, bytes }) => ns > 0 && bytes > 0);
+  const [report, problems, timings, shared] = JSON.parse(document.getElementById("data").textContent);
+  report.problems = problems.map((row) => {
+    const [op, dtype, backend, variant, status, known] = shared[row[1]];
+    return { id: row[0], op, dtype, backend, variant, status, known, reason: row[2],
+      details: () => ({ repro: shared[row[1]].slice(6).join(row[0]), mismatches: row.slice(3) }) };
+  });
+  report.timings = timings.map(([id, part, ns, bytes, share]) => {
+    const [op, backend, variant, tolerance] = shared[part];
+    return { id, op, backend, variant, tolerance, ns, bytes, share };
+  }).filter(({ ns, bytes }) => ns > 0 && bytes > 0);
   report.trends.series = report.trends.series.map(([backend, name, times]) => ({ backend, name, times }));
   for (const cell of report.cells) if (typeof cell.worstRatio === "string") cell.worstRatio = Infinity;
 

@@ -14,9 +14,12 @@ function copyLimits(report) {
   const deviceOf = new Map(report.context.backends.map((backend) => [backend.name, backend.device]));
   const measured = report.timings.filter((timing) => timing.share > 0);
   return [...groupBy(measured, (timing) => deviceOf.get(timing.backend)).values()].map((timings) => {
-    const copies = timings.map((timing) => ({ x: timing.bytes, y: timing.bytes / timing.ns / timing.share }));
-    const points = [...groupBy(copies, (copy) => Math.floor(Math.log2(copy.x))).values()]
-      .map((octave) => octave.reduce((a, b) => (b.y > a.y ? b : a))).sort((a, b) => a.x - b.x);
+    const octaves = [];
+    for (const { bytes, ns, share } of timings) {
+      const octave = Math.floor(Math.log2(bytes));
+      if (bytes / ns / share > (octaves[octave]?.y ?? 0)) octaves[octave] = { x: bytes, y: bytes / ns / share };
+    }
+    const points = octaves.filter(Boolean);
     return { colour: report.colourOf(timings[0].backend), points, line: true, dashed: true };
   });
 }
@@ -52,10 +55,15 @@ function timeCells(times) {
 
 function addPeers(report) {
   const backends = report.timedBackends;
-  const fastestOn = (timings, backend) =>
-    timings.filter((timing) => timing.backend === backend).sort((a, b) => a.ns - b.ns)[0];
-  const cases = [...groupBy(report.timings, (timing) => timing.id)].map(([id, timings]) =>
-    ({ id, op: timings[0].op, times: backends.map((backend) => fastestOn(timings, backend)) }));
+  const byId = new Map();
+  for (const timing of report.timings) {
+    let one = byId.get(timing.id);
+    if (!one) byId.set(timing.id, (one = { id: timing.id, op: timing.op, times: backends.map(() => null) }));
+    // Of a backend's variants, the fastest stands for it.
+    const column = backends.indexOf(timing.backend);
+    if (!one.times[column] || timing.ns < one.times[column].ns) one.times[column] = timing;
+  }
+  const cases = [...byId.values()];
 
   // A backend is set against the first on the cases that both ran, since peers support different ones.
   const means = [...groupBy(cases, (one) => one.op)].map(([op, own]) => html("tr", {}, html("th", {}, op),
@@ -70,7 +78,7 @@ function addPeers(report) {
   const search = html("input", { type: "search", placeholder: "Search ids", oninput: update });
   const list = html("div");
   function update() {
-    const words = search.value.toLowerCase().split(/\s+/);
+    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const found = cases.filter(({ id }) => words.every((word) => id.toLowerCase().includes(word)));
     list.replaceChildren(pagedTable(["case", ...legend(report, backends)], found, ({ id, times }) =>
       html("tr", {}, html("td", { class: "id" }, id), timeCells(times))));

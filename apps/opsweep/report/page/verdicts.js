@@ -6,10 +6,13 @@ const failuresIn = (counts, context) =>
 function matrixButton(cell, report, showProblems) {
   const { counts } = cell;
   const failures = failuresIn(counts, report.context);
+  // A case that is expected to be rejected passes without the backend, and says nothing about it.
+  const judged = sum(cell.histogram);
+  if (judged === 0 && counts.pass === counts.total) return "";
   const [kind, text] =
     failures > 0 ? ["fail", `✕ ${count(failures)}`]
     : counts.known > 0 ? ["known", `! ${count(counts.known)}`]
-    : counts.pass > 0 ? ["pass", count(counts.pass) + (cell.loosened > 0 ? "*" : "")]
+    : judged > 0 ? ["pass", count(judged) + (cell.loosened > 0 ? "*" : "")]
     : ["unsupported", "–"];
   const lines = Object.entries(counts).filter(([status, n]) => status !== "total" && n > 0)
     .map(([status, n]) => `${count(n)} ${status}`);
@@ -30,22 +33,23 @@ function addMatrix(report, showProblems) {
     const cell = cells.get(JSON.stringify([op, dtype, backend]))?.[0];
     return html("td", attributes, cell && matrixButton(cell, report, showProblems));
   })));
-  addSection("Matrix", "Passes by operator, type and backend. ✕ counts failures, ! known failures, and – is unsupported.",
+  addSection("Matrix", "Outputs that passed, by operator, type and backend. ✕ counts failures, ! known failures, and – is unsupported.",
     html("div", { class: "scroll" }, html("table", { class: "matrix" }, head, html("tbody", {}, rows))));
 }
 
 function problemItem(problem) {
-  const repro = html("pre", {}, problem.repro);
+  const details = problem.details();
+  const repro = html("pre", {}, details.repro);
   async function copy(event) {
     // The clipboard is closed to some pages; the selection then lets the reader copy.
     getSelection().selectAllChildren(repro);
-    await navigator.clipboard?.writeText(problem.repro).then(() => (event.target.textContent = "Copied"), () => {});
+    await navigator.clipboard?.writeText(details.repro).then(() => (event.target.textContent = "Copied"), () => {});
   }
   return html("details", {},
     html("summary", {}, badge(problem.status), html("span", { class: "id" }, problem.id),
       html("span", { class: "faint" }, `${problem.backend} ${problem.variant}`),
       html("span", { class: "reason" }, problem.known ? `${problem.known} — ${problem.reason}` : problem.reason)),
-    html("div", {}, problem.mismatches.length > 0 && html("pre", {}, problem.mismatches.join("\n")),
+    html("div", {}, details.mismatches.length > 0 && html("pre", {}, details.mismatches.join("\n")),
       html("div", { class: "repro" }, repro, html("button", { onclick: copy }, "Copy"))));
 }
 
