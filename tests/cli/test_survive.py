@@ -33,6 +33,13 @@ def test_each_fault_has_its_own_case_and_backend(sweep, jobs):
     assert not any(map(is_running, sweep.workers()))
 
 
+def test_a_quick_death_keeps_its_owner(sweep):
+    # With many workers, some die while the program is busy with another.
+    sweep.cases = 200
+    report = sweep.report("abort:0", "--backend", "cpu,unruly", "--jobs", 8, status=1)
+    assert {(one["backend"], one["status"]) for one in report["results"]} == {("cpu", "pass"), ("unruly", "crash")}
+
+
 def test_preparing_has_a_limit_of_its_own(sweep):
     report = sweep.report("compile:2 stall:3", "--timeout", 1.5, "--prepare-timeout", 5, status=1)
     assert not_passed(report) == {3: "timeout"}

@@ -1,6 +1,7 @@
 // Both ends of the worker protocol: a JSON object a line.
 #include "sweep/worker.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -120,6 +121,10 @@ std::optional<Worker::Finished> Worker::advance(bool readable) {
   // After a long gap the whole job was suspended, and the case has not had that time.
   const Clock::time_point now = Clock::now();
   activity_seconds_ += std::min(std::chrono::duration<double>(now - std::exchange(last_look_, now)).count(), 0.25);
+  // What it said just before it died tells whose crash this is, and may have come since the caller looked.
+  const bool ended = !readable && process_->has_ended();
+  pollfd socket{descriptor(), POLLIN, 0};
+  if (ended) readable = poll(&socket, 1, 0) > 0;
   bool finished = false;
   if (readable && process_->channel().fill()) {
     while (!finished) {
@@ -127,7 +132,7 @@ std::optional<Worker::Finished> Worker::advance(bool readable) {
       if (!line) break;
       finished = handle(*line);
     }
-  } else if (readable || process_->has_ended()) {
+  } else if (readable || ended) {
     finished = lose_process(Status::crash, process_->stop() + (last_words_.empty() ? "" : " at " + last_words_));
   } else if (activity_seconds_ > time_limit()) {
     const char* step = activity_.phase == Phase::prepare ? "was not prepared" : "did not finish";
