@@ -73,12 +73,12 @@ INLINE void activate(float* line, int form, float a, float b, float rate) {
   }
 }
 
-kernel void activation(INPUT(x), OUTPUT(y), uint count, int form, float a, float b, float rate, float scale,
+kernel void activation(INPUT(x), OUTPUT(y), Walk walk, int form, float a, float b, float rate, float scale,
                        float2 to_steps) {
   OPEN(x);
   OPEN(y);
   Packet packets[PACKETS];
-  EACH_PACKET(p) packets[p] = load_dense(x, TYPE, p, count);
+  load_dense(packets, x, TYPE, walk);
   EACH_PACKET(p) {
     float line[WIDTH];
     EACH_LANE(lane) line[lane] = float_at(packets[p], TYPE, lane) * (IS_FLOAT(TYPE) ? 1 : scale);
@@ -89,6 +89,6 @@ kernel void activation(INPUT(x), OUTPUT(y), uint count, int form, float a, float
       put_bits(&result, TYPE, lane,
                IS_FLOAT(TYPE) ? float_to_bits(value, TYPE) : round_to_code(value * to_steps.x * to_steps.y, 0, TYPE));
     }
-    store_dense(y, TYPE, p, count, result);
+    store_dense(y, TYPE, walk, p, result);
   }
 }

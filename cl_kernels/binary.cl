@@ -27,17 +27,26 @@ INLINE Packet combine_packets(Packet x, Packet y, Task task, bool multiplies) {
   return result;
 }
 
-kernel void binary(INPUT(x), OUTPUT(z), uint count, Task task, INPUT(y), Layout x_layout, Layout y_layout) {
+INLINE void load_operand(Packet* packets, Input data, Layout layout, Walk walk) {
+  if (layout.access == DENSE) {
+    load_dense(packets, data, TYPE, walk);
+  } else {
+    EACH_PACKET(p)
+    packets[p] = moves_on(p) ? load_broadcast(data, TYPE, layout, locate(layout, walk, p), walk) : packets[0];
+  }
+}
+
+kernel void binary(INPUT(x), OUTPUT(z), Walk walk, Task task, INPUT(y), Layout x_layout, Layout y_layout) {
   OPEN(x);
   OPEN(y);
   OPEN(z);
   Packet xs[PACKETS];
   Packet ys[PACKETS];
-  EACH_PACKET(p) xs[p] = load_broadcast(x, TYPE, x_layout, locate(x_layout, p), count);
-  EACH_PACKET(p) ys[p] = load_broadcast(y, TYPE, y_layout, locate(y_layout, p), count);
+  load_operand(xs, x, x_layout, walk);
+  load_operand(ys, y, y_layout, walk);
   EACH_PACKET(p) {
     store_dense(
-        z, TYPE, p, count,
+        z, TYPE, walk, p,
         task.multiplies ? combine_packets(xs[p], ys[p], task, true) : combine_packets(xs[p], ys[p], task, false));
   }
 }

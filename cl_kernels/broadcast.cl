@@ -1,7 +1,6 @@
 // Packets of an operand that is broadcast to the output. lib/opencl/elementwise.cpp fills in a Layout.
 #pragma once
 
-#include "divisor.cl"
 #include "elementwise.cl"
 
 // How a packet is read: at the output's own index; as neighbours; as one element; and the last two again, where it
@@ -18,7 +17,7 @@ typedef struct {
   } runs[4];
 } Layout;
 
-// Always inside the operand, also for an index past the output's end.
+// Always inside the operand, also for an index a little past the output's end.
 INLINE uint source_of(Layout layout, uint index) {
   uint source = 0;
   UNROLL for (int r = 0; r < 4; ++r) {
@@ -29,6 +28,9 @@ INLINE uint source_of(Layout layout, uint index) {
   return source;
 }
 
+// Whether packet `p` needs an operand other than the one before it.
+INLINE bool moves_on(int p) { return SHARED ? p == 0 : true; }
+
 // Where a packet lies, so that operands of one layout share the divisions.
 typedef struct {
   uint first;  // The source of lane 0.
@@ -36,8 +38,9 @@ typedef struct {
   uint next;   // The source of the next row's start.
 } Place;
 
-INLINE Place locate(Layout layout, int p) {
-  const uint index = packet_start(p);
+INLINE Place locate(Layout layout, Walk walk, int p) {
+  // A packet past the end reads as the first one does.
+  const uint index = packet_start(walk, p) < walk.count ? packet_start(walk, p) : 0;
   Place place = {index, 0, 0};
   if (layout.access != DENSE) place.first = source_of(layout, index);
   if (WIDTH > 1 && layout.access >= CROSSING_NEIGHBOURS) {
@@ -51,8 +54,8 @@ INLINE uint repeated_word(Input data, int type, uint index) {
   return load_bits(data, type, index) * (SIZE_OF(type) == 1 ? 0x01010101 : SIZE_OF(type) == 2 ? 0x00010001 : 1);
 }
 
-INLINE Packet load_broadcast(Input data, int type, Layout layout, Place place, uint count) {
-  if (WIDTH == 1 || layout.access <= NEIGHBOURS) return load_packet(data, type, WIDTH, place.first, 0, count);
+INLINE Packet load_broadcast(Input data, int type, Layout layout, Place place, Walk walk) {
+  if (WIDTH == 1 || layout.access <= NEIGHBOURS) return load_packet(data, type, WIDTH, place.first, 0, walk.count);
   Packet packet = {{0}};
   if (layout.access == CROSSING_NEIGHBOURS) {
     EACH_LANE(lane) {

@@ -1,11 +1,11 @@
 // Any function from 8 bits to 8 bits, as a table. Options: those of elementwise.cl; LOCAL_TABLE.
 #include "elementwise.cl"
 
-kernel void lookup(INPUT(x), OUTPUT(y), uint count, global const uint* words) {
+kernel void lookup(INPUT(x), OUTPUT(y), Walk walk, global const uint* words) {
   OPEN(x);
   OPEN(y);
   Packet packets[PACKETS];
-  EACH_PACKET(p) packets[p] = load_dense(x, QASYMM8, p, count);
+  load_dense(packets, x, QASYMM8, walk);
 #if LOCAL_TABLE
   local uint staged[64];
   for (uint i = get_local_id(0); i < 64; i += get_local_size(0)) staged[i] = words[i];
@@ -17,6 +17,6 @@ kernel void lookup(INPUT(x), OUTPUT(y), uint count, global const uint* words) {
   EACH_PACKET(p) {
     Packet result = {{0}};
     EACH_LANE(lane) put_bits(&result, QASYMM8, lane, table[bits_at(packets[p], QASYMM8, lane)]);
-    store_dense(y, QASYMM8, p, count, result);
+    store_dense(y, QASYMM8, walk, p, result);
   }
 }

@@ -15,11 +15,11 @@ INLINE uint output_bits(float steps, int offset) {
 }
 
 // The host folds the output's scale into the input's where a float can hold their ratio, and leaves a 1.
-kernel void per_tensor(INPUT(x), OUTPUT(y), uint count, Quantization from, Quantization to) {
+kernel void per_tensor(INPUT(x), OUTPUT(y), Walk walk, Quantization from, Quantization to) {
   OPEN(x);
   OPEN(y);
   Packet packets[PACKETS];
-  EACH_PACKET(p) packets[p] = load_dense(x, FROM, p, count);
+  load_dense(packets, x, FROM, walk);
   EACH_PACKET(p) {
     float steps[WIDTH];
     EACH_LANE(lane) steps[lane] = scaled_input(packets[p], lane, from);
@@ -28,24 +28,28 @@ kernel void per_tensor(INPUT(x), OUTPUT(y), uint count, Quantization from, Quant
     }
     Packet result = {{0}};
     EACH_LANE(lane) put_bits(&result, TO, lane, output_bits(steps[lane], to.offset));
-    store_dense(y, TO, p, count, result);
+    store_dense(y, TO, walk, p, result);
   }
 }
 
 #if WIDTH <= 4  // A packet holds no more scales.
 // The channels describe the output, or the input if the output is a float.
-kernel void per_channel(INPUT(x), OUTPUT(y), uint count, Quantization from, INPUT(scales), INPUT(offsets),
+kernel void per_channel(INPUT(x), OUTPUT(y), Walk walk, Quantization from, INPUT(scales), INPUT(offsets),
                         Layout channels) {
   OPEN(x);
   OPEN(y);
   OPEN(scales);
   OPEN(offsets);
   Packet packets[PACKETS];
-  EACH_PACKET(p) packets[p] = load_dense(x, FROM, p, count);
+  load_dense(packets, x, FROM, walk);
+  Packet scale;
+  Packet offset;
   EACH_PACKET(p) {
-    const Place place = locate(channels, p);
-    const Packet scale = load_broadcast(scales, F32, channels, place, count);
-    const Packet offset = load_broadcast(offsets, S32, channels, place, count);
+    if (moves_on(p)) {
+      const Place place = locate(channels, walk, p);
+      scale = load_broadcast(scales, F32, channels, place, walk);
+      offset = load_broadcast(offsets, S32, channels, place, walk);
+    }
     Packet result = {{0}};
     EACH_LANE(lane) {
       const Quantization channel = {float_at(scale, F32, lane), int_at(offset, S32, lane)};
@@ -53,7 +57,7 @@ kernel void per_channel(INPUT(x), OUTPUT(y), uint count, Quantization from, INPU
           IS_FLOAT(TO) ? scaled_input(packets[p], lane, channel) : scaled_input(packets[p], lane, from) / channel.scale;
       put_bits(&result, TO, lane, output_bits(value, channel.offset));
     }
-    store_dense(y, TO, p, count, result);
+    store_dense(y, TO, walk, p, result);
   }
 }
 #endif

@@ -7,8 +7,16 @@ typedef struct {
   int multiplier, shift, offset, low, high;
 } Stage;
 
+INLINE void load_channels(int* values, Input data, Layout channels, Place place, Walk walk, int low, int high) {
+  const Packet packet = load_broadcast(data, S32, channels, place, walk);
+  EACH_LANE(lane) values[lane] = clamp(int_at(packet, S32, lane), low, high);
+}
+
+// As add_sat, in three instructions once the bounds of a shared bias are known.
+INLINE int add_bias(int v, int bias) { return clamp(v, INT_MIN - min(bias, 0), INT_MAX - max(bias, 0)) + bias; }
+
 // An input that the stage does not ask for is not read.
-kernel void requantize(INPUT(x), OUTPUT(y), uint count, Stage stage, INPUT(biases), INPUT(multipliers), INPUT(shifts),
+kernel void requantize(INPUT(x), OUTPUT(y), Walk walk, Stage stage, INPUT(biases), INPUT(multipliers), INPUT(shifts),
                        Layout channels) {
   OPEN(x);
   OPEN(y);
@@ -16,27 +24,38 @@ kernel void requantize(INPUT(x), OUTPUT(y), uint count, Stage stage, INPUT(biase
   OPEN(multipliers);
   OPEN(shifts);
   Packet packets[PACKETS];
-  EACH_PACKET(p) packets[p] = load_dense(x, S32, p, count);
+  load_dense(packets, x, S32, walk);
+  int bias[WIDTH] = {0};
+  int multiplier[WIDTH];
+  int shift[WIDTH];
+  EACH_LANE(lane) {
+    multiplier[lane] = stage.multiplier;
+    shift[lane] = stage.shift;
+  }
+  bool right_only = stage.shift > 0;
   EACH_PACKET(p) {
-    const Place place = locate(channels, p);
+    if (moves_on(p) && (stage.biased || stage.per_channel)) {
+      const Place place = locate(channels, walk, p);
+      if (stage.biased) load_channels(bias, biases, channels, place, walk, INT_MIN, INT_MAX);
+      if (stage.per_channel) {
+        load_channels(multiplier, multipliers, channels, place, walk, 0, INT_MAX);
+        load_channels(shift, shifts, channels, place, walk, -30, 31);
+        right_only = true;
+        EACH_LANE(lane) right_only &= shift[lane] > 0;
+      }
+    }
     int v[WIDTH];
     EACH_LANE(lane) v[lane] = int_at(packets[p], S32, lane);
     if (stage.biased) {
-      const Packet bias = load_broadcast(biases, S32, channels, place, count);
-      EACH_LANE(lane) v[lane] = add_sat(v[lane], int_at(bias, S32, lane));
+      EACH_LANE(lane) v[lane] = add_bias(v[lane], bias[lane]);
     }
-    if (stage.per_channel) {
-      const Packet multiplier = load_broadcast(multipliers, S32, channels, place, count);
-      const Packet shift = load_broadcast(shifts, S32, channels, place, count);
-      EACH_LANE(lane) {
-        v[lane] = rescale(v[lane], max(int_at(multiplier, S32, lane), 0), clamp(int_at(shift, S32, lane), -30, 31),
-                          stage.single_rounding);
-      }
+    if (right_only) {
+      EACH_LANE(lane) v[lane] = rescale_right(v[lane], multiplier[lane], shift[lane], stage.single_rounding);
     } else {
-      EACH_LANE(lane) v[lane] = rescale(v[lane], stage.multiplier, stage.shift, stage.single_rounding);
+      EACH_LANE(lane) v[lane] = rescale(v[lane], multiplier[lane], shift[lane], stage.single_rounding);
     }
     Packet result = {{0}};
     EACH_LANE(lane) put_bits(&result, TYPE, lane, to_code(v[lane], stage.offset, stage.low, stage.high));
-    store_dense(y, TYPE, p, count, result);
+    store_dense(y, TYPE, walk, p, result);
   }
 }

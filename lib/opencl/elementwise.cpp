@@ -1,11 +1,18 @@
 #include "opencl/elementwise.h"
 
+#include <numeric>
+
 #include "opencl/divisor.h"
 
 namespace opsweep::opencl {
 namespace {
 
-// cl_kernels/broadcast.cl has the same types.
+// cl_kernels/elementwise.cl and broadcast.cl have the same types.
+
+struct PacketWalk {
+  std::uint32_t count;
+  Divisor across;
+};
 
 enum class PacketAccess : std::uint32_t { dense, neighbours, repeated, crossing_neighbours, crossing_repeated };
 
@@ -45,15 +52,38 @@ OperandLayout layout_of(const ops::Broadcast& operand, std::size_t width) {
   return layout;
 }
 
-void launch_packets(Plan& plan, const Problem& problem, Elementwise kernel, std::size_t width, std::size_t packets) {
-  const Entry entry =
-      plan.kernel(kernel.file, kernel.kernel, kernel.defines.set("WIDTH", width).set("PACKETS", packets));
+/// The distance in packets at which an item's packets all meet the same elements of each broadcast operand, or 0.
+std::size_t shared_distance(const std::vector<ops::Broadcast>& operands, std::size_t width, std::size_t packets) {
+  constexpr std::size_t largest_block = 1U << 24U;
+  if (std::ranges::all_of(operands, &ops::Broadcast::dense)) return 0;
+  // Whole cache lines for neighbouring items, if they can be had.
+  for (const std::size_t neighbours : {32, 4}) {
+    std::size_t distance = neighbours * width;
+    for (const ops::Broadcast& operand : operands) {
+      if (!operand.dense() && distance <= largest_block) distance = std::lcm(distance, operand.period);
+    }
+    const std::size_t block = distance * packets;
+    const auto repeats = [&](const ops::Broadcast& operand) {
+      return operand.span == operand.elements ? block <= operand.span : operand.span % block == 0;
+    };
+    if (block <= largest_block && std::ranges::all_of(operands, repeats)) return distance / width;
+  }
+  return 0;
+}
+
+/// `across` is a shared_distance, or 0.
+void launch_packets(Plan& plan, const Problem& problem, Elementwise kernel, std::size_t width, std::size_t packets,
+                    std::size_t across = 0) {
+  kernel.defines.set("WIDTH", width).set("PACKETS", packets).set("SHARED", across > 0 ? 1 : 0);
+  const Entry entry = plan.kernel(kernel.file, kernel.kernel, kernel.defines);
+  const std::size_t group = plan.group_size(entry, across > 0 ? 128 : 256);
+  if (across == 0) across = group;
   const std::size_t count = problem.output.elements();
-  std::vector<Argument> arguments{input(0), output(), count};
+  std::vector<Argument> arguments{input(0), output(), PacketWalk{static_cast<std::uint32_t>(count), Divisor(across)}};
   arguments.insert(arguments.end(), kernel.arguments.begin(), kernel.arguments.end());
   for (const ops::Broadcast& operand : kernel.layouts) arguments.emplace_back(layout_of(operand, width));
-  const std::size_t group = plan.group_size(entry, 256);
-  plan.launch(entry, ceil_div(count, width * packets * group), group, arguments);
+  const std::size_t items = ceil_div(count, width * packets * across) * across;
+  plan.launch(entry, ceil_div(items, group), group, arguments);
 }
 
 /// Whether several packets an item still leave every compute unit with many groups.
@@ -64,15 +94,22 @@ bool has_many_packets(const Problem& problem, const Limits& limits, std::size_t 
 }  // namespace
 
 Choices elementwise(const Problem& problem, const Limits& limits, const Elementwise& kernel) {
-  const auto shaped = [&](std::size_t width, std::size_t packets) {
-    return [=, &problem](Plan& plan) { launch_packets(plan, problem, kernel, width, packets); };
+  const auto shaped = [&](std::size_t width, std::size_t packets, std::size_t across = 0) {
+    return [=, &problem](Plan& plan) { launch_packets(plan, problem, kernel, width, packets, across); };
   };
   const std::size_t width = 16 / kernel.widest;
   Choices choices;
   if (std::ranges::all_of(kernel.layouts,
                           [&](const ops::Broadcast& operand) { return takes_packets(operand, width); })) {
     choices = {{"one_packet", shaped(width, 1)}, {"two_packets", shaped(width, 2)}, {"four_packets", shaped(width, 4)}};
-    if (has_many_packets(problem, limits, width)) prefer(choices, "two_packets");
+    const std::size_t sharing = width > 4 ? 4 : 8;
+    if (const std::size_t across = shared_distance(kernel.layouts, width, sharing); across > 0) {
+      choices.push_back({"shared_operand", shaped(width, sharing, across)});
+    }
+    if (has_many_packets(problem, limits, width)) {
+      prefer(choices, "two_packets");
+      prefer(choices, "shared_operand");
+    }
   }
   // A CPU's compiler makes vectors of neighbouring items itself.
   choices.insert(limits.is_cpu ? choices.begin() : choices.end(), {"elements", shaped(1, limits.is_cpu ? 1 : 4)});

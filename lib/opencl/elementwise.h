@@ -7,7 +7,7 @@
 
 namespace opsweep::opencl {
 
-/// A kernel whose first arguments are input 0, the output, and the number of output elements.
+/// A kernel whose first arguments are input 0, the output, and a Walk.
 struct Elementwise {
   std::string file;
   std::string kernel;
