@@ -6,6 +6,7 @@
 #include "packets.cl"
 
 #define QUANTIZED (TYPE != F32)
+#define TERMS_IN_A_WORD (4 / SIZE_OF(TYPE))
 
 typedef struct {
   int in, out, taps, stride, dilation, before;
@@ -13,14 +14,16 @@ typedef struct {
 
 typedef struct {
   Side y, x;
-  uint images, groups, group_inputs, group_outputs, weight_sets, depth_major;
+  uint images, groups, group_inputs, group_outputs, weight_sets, depth, depth_major;
+  uint rows;       // The pixels that meet one set of weights.
+  uint pointwise;  // Each window is the pixel under it.
   int input_zero;
   int weight_flip, weight_zero;  // A weight's byte, xor the flip, is an int8 with this offset.
   int exact_sums, small_sums, single_rounding, out_offset, lowest_code, highest_code;
   float low, high;
 } Layer;
 
-// Of one output channel. A sum begins at `start`, and gains `bias` at its end. Floats are held as their bits.
+// Of one output channel. A sum begins at `start`, which may be a float's bits. A sum of codes gains `bias` at its end.
 typedef struct {
   int bias, multiplier, shift;
   uint start;
@@ -29,16 +32,64 @@ typedef struct {
 #if QUANTIZED
 typedef uint Sum;
 typedef uint4 Sum4;
+#define AS_SUM as_uint
 #define AS_SUM4 as_uint4
 #define PADDING_WORD(layer) ((uint)((layer).input_zero & 0xFF) * 0x01010101u)
 #else
 typedef float Sum;
 typedef float4 Sum4;
+#define AS_SUM as_float
 #define AS_SUM4 as_float4
 #define PADDING_WORD(layer) 0u
 #endif
 
 INLINE bool is_inside(Side side, int position) { return (uint)position < (uint)side.in; }
+
+typedef struct {
+  int top, left;
+  uint first;  // The index of its corner, which wraps if that is padding.
+} Window;
+
+INLINE Window window_of(uint pixel, uint group, Layer layer) {
+  Window window = {0, 0, (pixel * layer.groups + group) * layer.group_inputs};
+  if (layer.pointwise) return window;
+  window.top = pixel / layer.x.out % layer.y.out * layer.y.stride - layer.y.before;
+  window.left = pixel % layer.x.out * layer.x.stride - layer.x.before;
+  const uint corner = (pixel / layer.x.out / layer.y.out * layer.y.in + window.top) * layer.x.in + window.left;
+  window.first = (corner * layer.groups + group) * layer.group_inputs;
+  return window;
+}
+
+INLINE bool has_tap(Window window, uint i, uint j, Layer layer) {
+  return is_inside(layer.y, window.top + i * layer.y.dilation) &&
+         is_inside(layer.x, window.left + j * layer.x.dilation);
+}
+
+INLINE uint tap_offset(uint i, uint j, Layer layer) {
+  return (i * layer.y.dilation * layer.x.in + j * layer.x.dilation) * layer.groups * layer.group_inputs;
+}
+
+// Where the weights of one output channel lie, as the caller stores them.
+typedef struct {
+  uint first, step;
+} Column;
+
+// `column` counts the channels of every set of weights.
+INLINE Column column_of(Layer layer, uint column) {
+  const uint channel = column % layer.group_outputs;
+  const Column by_depth = {(column - channel) * layer.depth + channel, layer.group_outputs};
+  const Column by_channel = {column * layer.depth, 1};
+  return layer.depth_major ? by_depth : by_channel;
+}
+
+// A code less its offset, or a float.
+INLINE Sum weight_at(Input w, Layer layer, Column column, uint k) {
+#if QUANTIZED
+  return as_char((uchar)(w[column.first + k * column.step] ^ layer.weight_flip)) - layer.weight_zero;
+#else
+  return load_float(w, F32, column.first + k * column.step);
+#endif
+}
 
 // A code as it is, or a float.
 INLINE Sum term_at(Packet packet, int lane) {
@@ -62,8 +113,7 @@ INLINE void store_result(Output y, uint index, Sum sum, Stage stage, Layer layer
   const int scaled = rescale(biased, stage.multiplier, stage.shift, layer.single_rounding);
   store_bits(y, TYPE, index, to_code(scaled, layer.out_offset, layer.lowest_code, layer.highest_code));
 #else
-  const float biased = sum + as_float(stage.bias);
-  store_float(y, F32, index, CLAMPED(biased, layer));
+  store_float(y, F32, index, CLAMPED(sum, layer));
 #endif
 }
 
@@ -83,22 +133,27 @@ INLINE Channels load_channels(global const Stage* stages, uint count, Output y, 
   Channels channels;
   channels.stages = stages;
   channels.count = min(count, 4u);
-  const bool aligned = layer.exact_sums ? is_aligned(y, S32, 4, first) : is_aligned(y, TYPE, 4, first);
-  channels.plain = count >= 4 && aligned && layer.groups * layer.group_outputs % 4 == 0;
+  const bool aligned = layer.exact_sums ? is_aligned(y, S32, 4, 0) : is_aligned(y, TYPE, 4, 0);
+  channels.plain = count >= 4 && aligned && layer.group_outputs * layer.groups % 4 == 0 && first % 4 == 0;
   UNROLL for (int c = 0; c < 4; ++c) {
     channels.multiplier[c] = stages[c].multiplier;
-    channels.shift[c] = stages[c].shift;
+    channels.shift[c] = min(stages[c].shift, 30);  // A small sum has gone by then.
     if (QUANTIZED)
       channels.plain &= stages[c].bias == 0 && (layer.exact_sums || (layer.small_sums && stages[c].shift > 0));
   }
   return channels;
 }
 
-// `rescale` for v within +-2^30 and a shift of at least 1. Both roundings' halves ride on the one multiplication.
+// `rescale` for v within +-2^29 and a shift of 1 to 30, where the high word of one product holds all that both
+// roundings need. It keeps one bit more than the first of them does.
 INLINE int rescale_small(int v, int multiplier, int shift, int rounds_twice) {
-  const long halves = upsample(1 << (shift - 1), (uint)rounds_twice << 31);
-  const int high = (int)(((long)(2 * v) * multiplier + halves) >> 32);
-  return (high + (v >> 31) * rounds_twice) >> shift;
+  int doubled = (1 << shift) + (v < 0 ? -rounds_twice : rounds_twice);
+#if NVIDIA  // Its compiler would take the addition apart.
+  asm("mad.hi.s32 %0, %1, %2, %0;" : "+r"(doubled) : "r"(4 * v), "r"(multiplier));
+#else
+  doubled = mad_hi(4 * v, multiplier, doubled);
+#endif
+  return doubled >> (shift + 1);
 }
 
 INLINE void store_plain_results(Output y, uint index, Sum4 sums, const Channels* channels, Layer layer) {
@@ -111,7 +166,9 @@ INLINE void store_plain_results(Output y, uint index, Sum4 sums, const Channels*
   Packet codes = {{0}};
   UNROLL for (int c = 0; c < 4; ++c) {
     const int scaled = rescale_small(v[c], channels->multiplier[c], channels->shift[c], 1 - layer.single_rounding);
-    put_bits(&codes, TYPE, c, clamp(scaled + layer.out_offset, layer.lowest_code, layer.highest_code));
+    const int code = min(max(scaled + layer.out_offset, layer.lowest_code), layer.highest_code);
+    if (c == 0) codes.word[0] = code;
+    if (c > 0) put_bits(&codes, TYPE, c, code);
   }
   store_aligned(y, TYPE, 4, index, codes);
 #else

@@ -2,12 +2,12 @@
 // Options: STRIDE, down the image, for depthwise_3x3; BYTE_WEIGHTS, 1 where every weight fits in an int8.
 #include "product.cl"
 
-INLINE Packet load_four(Input x, uint index, bool aligned) {
-  if (aligned) return load_aligned(x, TYPE, 4, index);
+INLINE Packet load_four(Input at, bool aligned) {
+  if (aligned) return load_aligned(at, TYPE, 4, 0);
 #if QUANTIZED
-  const Packet packet = {{x[index] | x[index + 1] << 8 | x[index + 2] << 16 | (uint)x[index + 3] << 24}};
+  const Packet packet = {{as_uint(vload4(0, at))}};
 #else
-  const uint4 words = vload4(0, (global const uint*)x + index);
+  const uint4 words = vload4(0, (global const uint*)at);
   const Packet packet = {{words.x, words.y, words.z, words.w}};
 #endif
   return packet;
@@ -23,21 +23,17 @@ kernel void depthwise(INPUT(x), OUTPUT(y), Layer layer, global const Stage* stag
   const uint fours = layer.groups / 4;
   const uint four = (uint)get_global_id(0) % fours;
   const uint pixel = (uint)get_global_id(0) / fours;
-  const uint image = pixel / layer.x.out / layer.y.out;
-  if (image >= layer.images) return;
-  const int top = pixel / layer.x.out % layer.y.out * layer.y.stride - layer.y.before;
-  const int left = pixel % layer.x.out * layer.x.stride - layer.x.before;
+  if (pixel >= layer.rows) return;
 
+  const Window window = window_of(pixel, 4 * four, layer);
   const Channels channels = load_channels(stages + 4 * four, 4, y, 0, layer);
   const bool aligned = is_aligned(x, TYPE, 4, 0);
   Sum4 sums = starts_of(channels.stages);
   for (int i = 0; i < layer.y.taps; ++i) {
     for (int j = 0; j < layer.x.taps; ++j, weights += fours) {
-      const int row = top + i * layer.y.dilation;
-      const int column = left + j * layer.x.dilation;
-      const uint index = (((image * layer.y.in + row) * layer.x.in + column) * fours + four) * 4;
+      const uint index = window.first + tap_offset(i, j, layer);
       Sum4 terms = (Sum)layer.input_zero;
-      if (is_inside(layer.y, row) && is_inside(layer.x, column)) terms = terms_of(load_four(x, index, aligned));
+      if (has_tap(window, i, j, layer)) terms = terms_of(load_four(x + (size_t)index * SIZE_OF(TYPE), aligned));
       sums += terms * weights[four];
     }
   }
@@ -104,44 +100,42 @@ INLINE Sum4 add_row(Sum4 sums, Row inputs, Row weights) {
 
 // The rows that one window leaves to the next.
 #define KEPT (3 - STRIDE)
-// The results whose loads are in flight together.
-#define TOGETHER ((QUANTIZED ? 4 : 2) / STRIDE)
+// The results whose loads are in flight together. Other GPUs have fewer registers.
+#define TOGETHER ((NVIDIA && (QUANTIZED || STRIDE == 1) ? 4 : 2) / STRIDE)
 
-// An item's way down the input.
+// An item's way down the input. It keeps an address for each tap, since adding to one is cheaper than indexing.
 typedef struct {
   int row;
-  uint index;
+  Input at[3];
   bool inside[3];
 } Descent;
 
-INLINE void load_taps(Input x, Descent* descent, Layer layer, bool aligned, Packet* taps) {
+INLINE void load_taps(Descent* descent, Layer layer, bool aligned, Packet* taps) {
   UNROLL for (int j = 0; j < 3; ++j) {
     const Packet padding = {{PADDING_WORD(layer)}};
     taps[j] = padding;
-    if (descent->inside[j] && is_inside(layer.y, descent->row)) {
-      taps[j] = load_four(x, descent->index + j * layer.x.dilation * layer.groups, aligned);
-    }
+    if (descent->inside[j] && is_inside(layer.y, descent->row)) taps[j] = load_four(descent->at[j], aligned);
+    descent->at[j] += (size_t)(layer.x.in * layer.groups) * SIZE_OF(TYPE);
   }
   descent->row += 1;
-  descent->index += layer.x.in * layer.groups;
 }
 
 // `plain` and `together` are constants.
-INLINE void slide(Input x, Output y, uint index, int height, Descent descent, const Row* weights,
-                  const Channels* channels, Layer layer, bool plain, int together) {
+INLINE void slide(Descent descent, Output y, int height, const Row* weights, const Channels* channels, Layer layer,
+                  bool plain, int together) {
   const Sum4 starts = starts_of(channels->stages);
   Packet taps[TOGETHER * STRIDE + KEPT][3];
   Row rows[TOGETHER * STRIDE + KEPT];
-  UNROLL for (int i = 0; i < KEPT; ++i) load_taps(x, &descent, layer, plain, taps[i]);
+  UNROLL for (int i = 0; i < KEPT; ++i) load_taps(&descent, layer, plain, taps[i]);
   UNROLL for (int i = 0; i < KEPT; ++i) rows[i] = input_row(taps[i]);
   for (; height > 0; height -= together) {
-    UNROLL for (int i = 0; i < together * STRIDE; ++i) load_taps(x, &descent, layer, plain, taps[i]);
+    UNROLL for (int i = 0; i < together * STRIDE; ++i) load_taps(&descent, layer, plain, taps[i]);
     UNROLL for (int i = 0; i < together * STRIDE; ++i) rows[KEPT + i] = input_row(taps[i]);
-    UNROLL for (int r = 0; r < together; ++r, index += layer.x.out * layer.groups) {
+    UNROLL for (int r = 0; r < together; ++r, y += (size_t)(layer.x.out * layer.groups) * SIZE_OF(TYPE)) {
       Sum4 sums = starts;
       UNROLL for (int i = 0; i < 3; ++i) sums = add_row(sums, rows[r * STRIDE + i], weights[i]);
-      if (!plain) store_any_results(y, index, sums, channels, layer);
-      if (plain && r < height) store_plain_results(y, index, sums, channels, layer);
+      if (!plain) store_any_results(y, 0, sums, channels, layer);
+      if (plain && r < height) store_plain_results(y, 0, sums, channels, layer);
     }
     UNROLL for (int i = 0; i < KEPT; ++i) rows[i] = rows[together * STRIDE + i];
   }
@@ -165,20 +159,21 @@ kernel void depthwise_3x3(INPUT(x), OUTPUT(y), Layer layer, global const Stage* 
   const int left = column * layer.x.stride - layer.x.before;
   Descent descent;
   descent.row = row * STRIDE - layer.y.before;
-  descent.index = (((image * layer.y.in + descent.row) * layer.x.in + left) * fours + four) * 4;
+  const long corner = ((long)(image * layer.y.in) + descent.row) * layer.x.in + left;
   Row weight_rows[3];
   UNROLL for (int i = 0; i < 3; ++i) {
+    descent.at[i] = x + ((corner + i * layer.x.dilation) * fours + four) * 4 * SIZE_OF(TYPE);
     descent.inside[i] = is_inside(layer.x, left + i * layer.x.dilation);
     global const Sum4* taps = weights + 3 * i * fours + four;
     weight_rows[i] = weight_row(taps[0], taps[fours], taps[2 * fours]);
   }
 
   const Channels channels = load_channels(stages + 4 * four, 4, y, 0, layer);
-  const uint index = (((image * layer.y.out + row) * layer.x.out + column) * fours + four) * 4;
+  y += (size_t)(((image * layer.y.out + row) * layer.x.out + column) * fours + four) * 4 * SIZE_OF(TYPE);
   height = min(height, layer.y.out - row);
   if (channels.plain && is_aligned(x, TYPE, 4, 0)) {
-    slide(x, y, index, height, descent, weight_rows, &channels, layer, true, TOGETHER);
+    slide(descent, y, height, weight_rows, &channels, layer, true, TOGETHER);
   } else {
-    slide(x, y, index, height, descent, weight_rows, &channels, layer, false, 1);
+    slide(descent, y, height, weight_rows, &channels, layer, false, 1);
   }
 }

@@ -71,8 +71,6 @@ INLINE void add_slice(uint4* sums, local const uint4* inputs, local const uint4*
 
 #else
 
-#define TERMS_IN_A_WORD (4 / SIZE_OF(TYPE))
-
 // One term of each of four columns.
 INLINE Sum4 weights_at(uint4 words, int term, int zero) {
 #if QUANTIZED

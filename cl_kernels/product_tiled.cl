@@ -10,11 +10,6 @@
 #define WINDOWS (INPUT_QUADS / ITEMS)
 #define QUAD (16 / SIZE_OF(TYPE))
 
-typedef struct {
-  int top, left;
-  uint first;  // The index of its corner, which wraps if that is padding.
-} Window;
-
 // A place along the depth. Past the end, `i` is the window's height or more.
 typedef struct {
   uint i, j, channel;
@@ -28,25 +23,13 @@ INLINE Term advanced(Term term, uint count, Layer layer) {
   return term;
 }
 
-INLINE Window window_of(uint pixel, uint group, Layer layer) {
-  Window window;
-  window.top = pixel / layer.x.out % layer.y.out * layer.y.stride - layer.y.before;
-  window.left = pixel % layer.x.out * layer.x.stride - layer.x.before;
-  const uint corner = (pixel / layer.x.out / layer.y.out * layer.y.in + window.top) * layer.x.in + window.left;
-  window.first = (corner * layer.groups + group) * layer.group_inputs;
-  return window;
-}
-
 // Copies a whole quad of each window, or one element, as `count` says.
 INLINE void gather(Input x, const Window* windows, Term term, Layer layer, local uchar* to, int count) {
-  const uint down = term.i * layer.y.dilation;
-  const uint across = term.j * layer.x.dilation;
-  const uint offset = (down * layer.x.in + across) * layer.groups * layer.group_inputs + term.channel;
+  const uint offset = tap_offset(term.i, term.j, layer) + term.channel;
   const bool in_depth = term.i < layer.y.taps;
   const uint filler = in_depth ? PADDING_WORD(layer) : 0;
   UNROLL for (int i = 0; i < WINDOWS; ++i, to += 16 * ITEMS) {
-    const bool inside =
-        in_depth && is_inside(layer.y, windows[i].top + down) && is_inside(layer.x, windows[i].left + across);
+    const bool inside = in_depth && has_tap(windows[i], term.i, term.j, layer);
     const uint index = windows[i].first + offset;
     if (count == 1) {
       const uint bits = inside ? load_bits(x, TYPE, index) : filler;
@@ -73,15 +56,14 @@ INLINE void fetch_slice(Input x, const Window* windows, Term term, global const 
 }
 
 // The weights are [matrix, tile, slice, team across], and each of those as product_fragments.cl says.
-kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void tiled(INPUT(x), OUTPUT(y), Layer layer,
-                                                                     global const Stage* stages,
-                                                                     global const uint4* weights, int slices) {
+kernel void tiled(INPUT(x), OUTPUT(y), Layer layer, global const Stage* stages, global const uint4* weights,
+                  int slices) {
   local uint4 ring[STAGES][INPUT_QUADS + WEIGHT_QUADS];
   OPEN(x);
   OPEN(y);
   const uint item = get_local_id(0);
   const uint tile = get_group_id(0);
-  const uint rows = layer.images / layer.weight_sets * layer.y.out * layer.x.out;
+  const uint rows = layer.rows;
   const uint tiles_across = (layer.group_outputs + TILE_COLUMNS - 1) / TILE_COLUMNS;
   const uint tiles_down = (rows + TILE_ROWS - 1) / TILE_ROWS;
   const uint matrix = tile / tiles_across / tiles_down;
@@ -91,7 +73,9 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void tiled(INPUT(x), O
 
   Window windows[WINDOWS];
   UNROLL for (int i = 0; i < WINDOWS; ++i) {
-    windows[i] = window_of(first_pixel + min(first_row + (item + i * ITEMS) / 4, rows - 1), group, layer);
+    const uint row = first_row + (item + i * ITEMS) / 4;
+    windows[i] = window_of(first_pixel + row, group, layer);
+    if (row >= rows) windows[i].top = layer.y.in;  // All padding.
   }
   Term term = {0, 0, 0};
   term = advanced(term, item % 4 * QUAD, layer);

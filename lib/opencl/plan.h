@@ -24,6 +24,8 @@ class Defines {
   Defines& set(std::string_view name, std::size_t value);
   /// As the type constants of common.cl.
   Defines& set(std::string_view name, DataType type) { return set(name, static_cast<std::size_t>(type)); }
+  /// Only that vendor's compiler takes the option.
+  void limit_nvidia_registers(std::size_t count) { text_ += " -cl-nv-maxrregcount=" + std::to_string(count); }
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
@@ -110,6 +112,9 @@ class Plan {
   /// Throws Unsupported if the device cannot, and the next choice is then tried.
   virtual void launch(const Entry& entry, std::size_t groups, std::size_t group_size,
                       const std::vector<Argument>& arguments) = 0;
+
+  /// Runs the latest launch now, and not on every run. Its tensors are all among the problem's constants.
+  virtual void hoist_last_launch(const Problem& problem) = 0;
 };
 
 struct Choice {

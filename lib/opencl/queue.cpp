@@ -47,11 +47,7 @@ class QueuePlan final : public Plan {
 
   Buffer scratch(std::size_t bytes) override { return {buffers_.emplace_back(queue_.allocate(bytes))()}; }
 
-  Buffer constant(std::span<const std::byte> bytes) override {
-    const Buffer buffer = scratch(bytes.size());
-    queue_.commands.enqueueWriteBuffer(buffers_.back(), CL_TRUE, 0, bytes.size(), bytes.data());
-    return buffer;
-  }
+  Buffer constant(std::span<const std::byte> bytes) override { return {buffers_.emplace_back(upload(bytes))()}; }
 
   void launch(const Entry& entry, std::size_t groups, std::size_t group_size,
               const std::vector<Argument>& arguments) override {
@@ -71,25 +67,47 @@ class QueuePlan final : public Plan {
     launches_.push_back(std::move(launch));
   }
 
-  void run(const Arguments& arguments) {
-    for (Launch& launch : launches_) {
-      for (const auto& [position, slot] : launch.tensors) {
-        const Address& address = slot == output().index ? arguments.output : arguments.inputs.at(slot);
-        launch.kernel.setArg(position, sizeof(cl_mem), static_cast<const void*>(&address.handle));
-        launch.kernel.setArg(position + 1, cl_ulong{address.offset});
-      }
-      cl::Event* event = queue_.timed ? &queue_.timed->emplace_back() : nullptr;
-      try {
-        queue_.commands.enqueueNDRangeKernel(launch.kernel, cl::NullRange, launch.items, launch.group, nullptr, event);
-      } catch (const cl::Error& error) {
-        // NVIDIA's driver tells only now that a group does not fit in the registers.
-        if (tuned_group_ <= 256 || error.err() != CL_OUT_OF_RESOURCES) throw;
-        throw Unsupported(fmt::format("a work-group of {} items does not fit on this device", tuned_group_));
-      }
+  void hoist_last_launch(const Problem& problem) override {
+    std::array<cl::Buffer, max_inputs> copies;
+    Arguments arguments;
+    for (const auto& tensor : launches_.back().tensors) {
+      const std::size_t slot = tensor.second;
+      if (copies.at(slot)() != nullptr) continue;
+      copies[slot] = upload({static_cast<const std::byte*>(problem.constants[slot]), problem.inputs[slot].bytes()});
+      arguments.inputs[slot].handle = copies[slot]();
     }
+    enqueue(launches_.back(), arguments);
+    queue_.commands.finish();
+    launches_.pop_back();
+  }
+
+  void run(const Arguments& arguments) {
+    for (Launch& launch : launches_) enqueue(launch, arguments);
   }
 
  private:
+  cl::Buffer upload(std::span<const std::byte> bytes) {
+    cl::Buffer buffer = queue_.allocate(bytes.size());
+    queue_.commands.enqueueWriteBuffer(buffer, CL_TRUE, 0, bytes.size(), bytes.data());
+    return buffer;
+  }
+
+  void enqueue(Launch& launch, const Arguments& arguments) {
+    for (const auto& [position, slot] : launch.tensors) {
+      const Address& address = slot == output().index ? arguments.output : arguments.inputs.at(slot);
+      launch.kernel.setArg(position, sizeof(cl_mem), static_cast<const void*>(&address.handle));
+      launch.kernel.setArg(position + 1, cl_ulong{address.offset});
+    }
+    cl::Event* event = queue_.timed ? &queue_.timed->emplace_back() : nullptr;
+    try {
+      queue_.commands.enqueueNDRangeKernel(launch.kernel, cl::NullRange, launch.items, launch.group, nullptr, event);
+    } catch (const cl::Error& error) {
+      // NVIDIA's driver tells only now that a group does not fit in the registers.
+      if (tuned_group_ <= 256 || error.err() != CL_OUT_OF_RESOURCES) throw;
+      throw Unsupported(fmt::format("a work-group of {} items does not fit on this device", tuned_group_));
+    }
+  }
+
   static cl::Kernel instantiate(const Entry& entry) {
     return {cl::Program(static_cast<cl_program>(entry.program), true), entry.name.c_str()};
   }

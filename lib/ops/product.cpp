@@ -32,8 +32,7 @@ void set_conv2d_geometry(ProductTask& task, const Conv2d& op) {
   task.group_inputs = as_size(task.weights.shape[3]);
   task.group_outputs = as_size(task.weights.shape[0]) / task.groups;
 
-  const auto pointwise = [](const Side& s) { return s.taps == 1 && s.stride == 1 && s.padded() == s.in; };
-  if (!pointwise(task.y) || !pointwise(task.x)) return;
+  if (!task.pointwise()) return;
   const std::size_t pixels = task.images * task.y.in * task.x.in;
   task.images = 1;
   task.y = {pixels, pixels};

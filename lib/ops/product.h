@@ -19,6 +19,7 @@ struct Side {
   std::size_t after = 0;
 
   [[nodiscard]] std::size_t padded() const { return before + in + after; }
+  [[nodiscard]] bool pointwise() const { return taps == 1 && stride == 1 && padded() == in; }
   /// The pixels that so many neighbouring windows span.
   [[nodiscard]] std::size_t reach(std::size_t windows) const {
     return (windows - 1) * stride + (taps - 1) * dilation + 1;
@@ -55,6 +56,9 @@ struct ProductTask {
 
   [[nodiscard]] bool quantized() const { return is_quantized(input.dtype); }
   [[nodiscard]] bool depthwise() const { return groups > 1 && group_inputs == 1 && group_outputs == 1; }
+  [[nodiscard]] bool pointwise() const { return y.pointwise() && x.pointwise(); }
+  /// The pixels that meet one set of weights.
+  [[nodiscard]] std::size_t rows() const { return images / weight_sets * y.out * x.out; }
   [[nodiscard]] std::size_t taps() const { return y.taps * x.taps; }
   [[nodiscard]] std::size_t depth() const { return taps() * group_inputs; }
   [[nodiscard]] std::size_t in_channels() const { return groups * group_inputs; }

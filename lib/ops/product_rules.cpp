@@ -1,6 +1,7 @@
 // What matmul and conv2d accept.
 #include <algorithm>
 
+#include "ops/clamp.h"
 #include "ops/product.h"
 
 namespace opsweep::ops {
@@ -44,11 +45,8 @@ TensorInfo checked_output(const Op& op, const Inputs& inputs, const Shape& shape
     check_type(inputs.back().dtype, "weight_scales", {f32});
     check_shape(inputs.back(), "weight_scales", {shape.back()});
   }
-  if (op.clamp) {
-    const auto [low, high] = *op.clamp;
-    require(out_dtype != s32, "an s32 output is the exact sum, and takes no clamp");
-    require(low <= high, "clamp is {}:{}; LOW must be at most HIGH", low, high);
-  }
+  require(!op.clamp || out_dtype != s32, "an s32 output is the exact sum, and takes no clamp");
+  check_clamp(op.clamp);
   return {shape, out_dtype, op.out_qinfo.value_or(Quantization{})};
 }
 
