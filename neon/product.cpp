@@ -52,6 +52,7 @@ void stage(const void* from, void* to, size_t count, int32_t change) {
 template <class T>
 struct DepthwiseForm {
   using Element = T;
+  using Weight = T;
   using Lane = T;
   static constexpr size_t unit = 1;
 };
@@ -70,7 +71,7 @@ class Tile {
       tile.windows_[row] = static_cast<const Element*>(strip.band) + strip.pixels.data()[first + row];
       OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) tile.sums_[row][v] = load(start + v * lanes);
     }
-    tile.weights_ = reinterpret_cast<const Element*>(start + Vectors * lanes);
+    tile.weights_ = reinterpret_cast<const Weight*>(start + Vectors * lanes);
     for (const size_t run : strip.runs) tile.add_run(run, run + strip.run_length);
 
     Lane* out = static_cast<Lane*>(strip.sums) + first * Vectors * lanes;
@@ -81,6 +82,7 @@ class Tile {
 
  private:
   using Element = typename Form::Element;
+  using Weight = typename Form::Weight;
   using Lane = typename Form::Lane;
 
   HWY_INLINE void add_run(size_t at, size_t end) {
@@ -102,7 +104,7 @@ class Tile {
 
   template <size_t... Steps>
   HWY_INLINE void add_steps(size_t at, std::index_sequence<Steps...> /*steps*/) {
-    decltype(Form::inputs(weights_)) x[Height];
+    decltype(Form::inputs(nullptr)) x[Height];
     if constexpr (Form::steps > 1) {
       OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) x[row] = Form::inputs(windows_[row] + at);
     }
@@ -114,6 +116,7 @@ class Tile {
 
   template <size_t Step, class InputOf>
   HWY_INLINE void add_step(InputOf input_of) {
+    if constexpr (Height == 1) prefetch_block(weights_, 2048);
     decltype(Form::weights(weights_)) w[Vectors];
     OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v, weights_ += lanes * Form::unit) w[v] = Form::weights(weights_);
     OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) {
@@ -125,7 +128,7 @@ class Tile {
 
   VectorOf<Lane> sums_[Height][Vectors];
   const Element* windows_[Height];
-  const Element* weights_;
+  const Weight* weights_;
 };
 
 template <class Form, size_t Vectors>
@@ -145,7 +148,7 @@ Kernel build(const Problem& problem, const Host& host) {
   using enum DataType;
   using Element = typename Form::Element;
   const ops::ProductTask task(problem);
-  ProductKernels kernels{lanes, sizeof(Element), Form::unit, is_depthwise<Form>, 0};
+  ProductKernels kernels{lanes, sizeof(Element), sizeof(typename Form::Weight), Form::unit, is_depthwise<Form>, 0};
   if constexpr (std::is_same_v<Element, float>) {
     kernels.stage = &stage<float, float>;
   } else {
@@ -179,6 +182,9 @@ Variants conv2d(const Problem& problem, const Host& host) {
   if (task.quantized()) {
     const bool weights_are_int8 = task.weights.qinfo.offset == code_range(task.weights.dtype).lowest + 128;
     if (has_byte_dot() && weights_are_int8 && task.pads_with_a_code()) offer("byte_dot", build<ByteDotForm>);
+    // With few rows the time goes on fetching the weights.
+    if (small_factors && weights_are_int8 && task.rows() <= 2 * tile_height)
+      offer("narrow_weights", build<NarrowWeightsForm>);
     if (small_factors) offer("widening", build<WideningForm>);
   }
   offer("words", task.quantized() ? build<WordForm<int32_t>> : build<WordForm<float>>);

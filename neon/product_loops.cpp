@@ -75,7 +75,7 @@ class PackedWeights {
  private:
   size_t lay_out_panels() {
     const size_t widest = kernels_.lanes * kernels_.multiply.size();
-    const size_t column_bytes = sizeof(int32_t) + runs.offsets.size() * runs.padded_length * kernels_.element_bytes;
+    const size_t column_bytes = sizeof(int32_t) + runs.offsets.size() * runs.padded_length * kernels_.weight_bytes;
     const size_t span = kernels_.depthwise ? task_.out_channels() : task_.group_outputs;
     size_t bytes = 0;
     for (size_t channel = 0; channel < task_.out_channels(); channel += panels.back().columns) {
@@ -91,7 +91,7 @@ class PackedWeights {
     const size_t width = round_up(panel.columns, kernels_.lanes);
     std::byte* const start = data(set, panel);
     std::byte* const terms = start + width * sizeof(int32_t);
-    switch (kernels_.element_bytes) {
+    switch (kernels_.weight_bytes) {
       case 1: scatter(reinterpret_cast<std::int8_t*>(terms), width, column); break;
       case 2: scatter(reinterpret_cast<std::int16_t*>(terms), width, column); break;
       default: scatter(reinterpret_cast<int32_t*>(terms), width, column);

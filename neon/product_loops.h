@@ -37,10 +37,11 @@ struct StripOutput {
 /// One way to multiply, on one target.
 struct ProductKernels {
   std::size_t lanes;
-  std::size_t element_bytes;  ///< Of staged inputs and packed weights.
-  std::size_t unit;           ///< The neighbouring terms that a lane adds at once.
-  bool depthwise;             ///< Each lane has an input of its own.
-  std::int32_t staged_zero;   ///< What real 0 is staged as.
+  std::size_t element_bytes;  ///< Of staged inputs.
+  std::size_t weight_bytes;
+  std::size_t unit;          ///< The neighbouring terms that a lane adds at once.
+  bool depthwise;            ///< Each lane has an input of its own.
+  std::int32_t staged_zero;  ///< What real 0 is staged as.
 
   void (*stage)(const void* from, void* to, std::size_t count, std::int32_t change);
   std::vector<void (*)(const StripProduct&)> multiply;  ///< For panels of 1, 2, ... vectors.

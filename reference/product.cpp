@@ -2,6 +2,7 @@
 #include <opsweep/ops/conv2d.h>
 #include <opsweep/ops/matmul.h>
 
+#include "reference/clamp.h"
 #include "reference/job.h"
 #include "reference/output_stage.h"
 
@@ -68,15 +69,15 @@ class Finish {
   Finish(const Job& job, std::size_t depth)
       : job_(job), op_(job.problem().operation.as<Matmul>()), depth_(static_cast<double>(depth)) {
     const Problem& problem = job.problem();
-    if (op_.clamp) limits_ = *op_.clamp;
+    const std::array limits = op_.clamp.value_or(std::array{-HUGE_VALF, HUGE_VALF});
     for (std::size_t channel = 0; channel < extent(problem.output, 0); ++channel) {
       biases_.push_back(op_.bias ? job.input(2).real(channel) : 0);
       const double weight_scale =
           op_.per_channel ? job.input(problem.inputs.size() - 1).real(channel) : problem.inputs[1].qinfo.scale;
       factors_.push_back(factor_of(problem.inputs[0].qinfo.scale * weight_scale / problem.output.qinfo.scale));
     }
-    stage_ = {op_.rounding.value_or(Rounding::double_rounding), problem.output.qinfo.offset, limit_code(limits_[0]),
-              limit_code(limits_[1])};
+    stage_ = {op_.rounding.value_or(Rounding::double_rounding), problem.output.qinfo.offset, limit_code(limits[0]),
+              limit_code(limits[1])};
   }
 
   void operator()(FloatSum sum, bool ambiguous, std::size_t index, std::size_t channel, Emitter& out) const {
@@ -84,14 +85,12 @@ class Finish {
     const double value = sum.value + biases_[channel];
     const double magnitude = sum.magnitude + std::abs(biases_[channel]);
     const double bound = 2 * model.rounding * (depth_ + 2) * magnitude;
-    const auto clamp = [&](double v) { return std::clamp<double>(v, limits_[0], limits_[1]); };
     const bool judged = std::isfinite(magnitude) ? magnitude + bound <= model.largest : model.strict() && !ambiguous;
-    if (!judged) {
-      out.unjudged(index, clamp(value));
-    } else if (std::isfinite(value)) {
-      out.real(index, clamp(value), std::max(clamp(value + bound) - clamp(value), clamp(value) - clamp(value - bound)));
+    const RealClamp clamp(op_.clamp);
+    if (judged) {
+      clamp.emit(out, index, value, bound);
     } else {
-      out.real(index, clamp(value), 0);
+      out.unjudged(index, clamp(value));
     }
   }
 
@@ -127,7 +126,6 @@ class Finish {
   const Job& job_;
   Matmul op_;  // Conv2d has the same fields for these steps.
   double depth_;
-  std::array<float, 2> limits_{-HUGE_VALF, HUGE_VALF};
   std::vector<double> biases_;
   std::vector<ScaledFactor> factors_;
   OutputStage stage_;

@@ -25,6 +25,7 @@ inline bool has_byte_dot() { return HWY_TARGET <= HWY_AVX3_DL; }
 template <class T, class Sum>
 struct WordLoads {
   using Element = T;
+  using Weight = T;
   using Lane = Sum;
   static constexpr size_t unit = 4 / sizeof(T);
   static constexpr size_t steps = 1;
@@ -64,6 +65,15 @@ struct WideningForm : WordLoads<int16_t, int32_t> {
   }
 };
 
+/// Half the bytes to fetch, for one more instruction.
+struct NarrowWeightsForm : WideningForm {
+  using Weight = int8_t;
+  static HWY_INLINE Ints weights(const int8_t* from) {
+    const hn::ScalableTag<int16_t> d;
+    return hn::BitCast(di, hn::PromoteTo(d, hn::LoadU(hn::Rebind<int8_t, decltype(d)>(), from)));
+  }
+};
+
 /// For factors that fit in 16 bits. PMADDWD has twice the rate of PMULLD.
 HWY_INLINE Ints multiply_add_small(Ints a, Ints b, Ints sum) { return WideningForm::add<0>(sum, a & splat(0xFFFF), b); }
 
@@ -90,6 +100,7 @@ inline bool has_byte_dot() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; 
 template <class T, class Sum, size_t Unit>
 struct LaneLoads {
   using Element = T;
+  using Weight = T;
   using Lane = Sum;
   static constexpr size_t unit = Unit;
   static constexpr size_t steps = 16 / (Unit * sizeof(T));
@@ -118,6 +129,13 @@ struct WideningForm : LaneLoads<int16_t, int32_t, 1> {
   template <size_t Step>
   static HWY_INLINE Ints add(Ints sum, hn::Vec64<int16_t> w, hn::Vec128<int16_t> x) {
     return Ints(vmlal_laneq_s16(sum.raw, w.raw, x.raw, Step));
+  }
+};
+
+struct NarrowWeightsForm : WideningForm {
+  using Weight = int8_t;
+  static HWY_INLINE auto weights(const int8_t* from) {
+    return hn::Vec64<int16_t>(vget_low_s16(vmovl_s8(vld1_s8(from))));
   }
 };
 
