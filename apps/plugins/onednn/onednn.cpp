@@ -117,14 +117,16 @@ void reduce(const Problem& p, Chain& chain) {
 /// A reorder takes a mask of zero points, but does not follow it. So one step is a binary primitive, and the other
 /// its post-op.
 void convert_channels(const Problem& p, Chain& chain) {
-  const Dims shape = shape_of(p.input);
-  const auto axis = static_cast<std::size_t>(p.axis(p.integer("axis")));
+  // Its quick kernels want floats, with the channels second.
+  const int axis = p.axis(p.integer("axis"));
+  Dims shape{product(p.input, 0, axis), p.input.shape[axis]};
+  if (axis + 1 < p.input.rank) shape.push_back(product(p.input, axis + 1, p.input.rank));
   Dims channels(shape.size(), 1);
-  channels[axis] = shape[axis];
+  channels[1] = shape[1];
   const memory scales = chain.input(p.index_of("scales"), channels);
-  const memory offsets = chain.input(p.index_of("offsets"), channels);
+  const memory offsets = chain.dequantized(p.index_of("offsets"), channels);
   const bool to_codes = p.op == "quantize";
-  const memory from = to_codes && is_8bit(p.input) ? chain.dequantized(0, shape) : chain.input(0, shape);
+  const memory from = is_8bit(p.input) ? chain.dequantized(0, shape) : chain.input(0, shape);
   const memory& last = to_codes ? offsets : scales;
   dnnl::post_ops steps;
   steps.append_binary(to_codes ? algorithm::binary_add : algorithm::binary_mul, last.get_desc());
