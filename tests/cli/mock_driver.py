@@ -6,10 +6,10 @@ from unruly import compile_plugin
 
 @pytest.fixture(scope="session")
 def mock_driver(tmp_path_factory):
-    # A cross-compiler does not look for the OpenCL headers where the host's does.
-    return compile_plugin(
-        tmp_path_factory.mktemp("driver") / "mock.so", "-idirafter/usr/include", source="mock_driver.c"
-    )
+    folder = tmp_path_factory.mktemp("driver")
+    # A cross-compiler would otherwise mix these with the older headers of Debian's Arm Compute Library.
+    (folder / "CL").symlink_to("/usr/include/CL")
+    return compile_plugin(folder / "mock.so", f"-I{folder}", source="mock_driver.c")
 
 
 @pytest.fixture
