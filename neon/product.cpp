@@ -116,6 +116,8 @@ class Tile {
 
   template <size_t Step, class InputOf>
   HWY_INLINE void add_step(InputOf input_of) {
+    // GCC would load the weights of later steps early, and spill sums to make room.
+    if constexpr (Form::steps > 1) asm volatile("" : : : "memory");
     if constexpr (Height == 1) prefetch_block(weights_, 2048);
     decltype(Form::weights(weights_)) w[Vectors];
     OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v, weights_ += lanes * Form::unit) w[v] = Form::weights(weights_);
