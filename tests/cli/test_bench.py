@@ -25,7 +25,8 @@ def test_a_wrong_result_gets_no_time(opsweep):
 
 def test_beside_a_baseline_a_peer_within_the_relaxed_bound_is_timed_and_marked(opsweep):
     (opsweep.folder / "rough.c").write_text(
-        '#include <math.h>\n#define expf(z) (expf(z) * (1 + 2e-5f * (i % 3)))\n#include "apps/plugins/example/example.c"\n'
+        "#include <math.h>\n#define expf(z) (expf(z) * (1 + 2e-5f * (i % 3)))\n"
+        '#include "apps/plugins/example/example.c"\n'
     )
     peers = ("--plugin", opsweep.compile(opsweep.folder / "rough.c", "-lm"), "--backend", "cpu,example")
     opsweep("bench", CASE, *peers, *BRIEFLY, status=1)
