@@ -16,6 +16,12 @@ target_link_libraries(api_v1 PRIVATE opsweep)
 add_test(NAME api_v1 COMMAND api_v1)
 add_dependencies(tests api_v1)
 
+# Scripts and tests compile these themselves. They are named here so that clang-tidy knows how.
+opsweep_glob(sources tests/fuzz/*.cpp tests/plugins/*.c scripts/instruction_count/*.c)
+add_library(compiled_elsewhere OBJECT ${sources})
+set_target_properties(compiled_elsewhere PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(compiled_elsewhere PRIVATE opsweep_app)
+
 # The program as users run it. Each file is one CTest test.
 if(NOT CMAKE_CROSSCOMPILING)
   find_program(OPSWEEP_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python with pytest, numpy and jsonschema")

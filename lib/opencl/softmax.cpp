@@ -111,8 +111,11 @@ class SoftmaxLaunches {
     return task_.form == ops::SoftmaxForm::fixed_point ? plan.table(task_.exp_table()) : Buffer{};
   }
 
-  Entry packet_kernel(Plan& plan, std::string_view name, std::size_t packets) const {
-    return plan.kernel("softmax_packets.cl", name, defines().set("PACKETS", packets).set("WIDTH", packet_width()));
+  Entry packet_kernel(Plan& plan, std::string_view name, std::size_t packets, std::size_t least_group = 1) const {
+    Defines options = defines().set("PACKETS", packets).set("WIDTH", packet_width());
+    // A group has 65,536 registers, and the driver says only at the launch that they do not suffice.
+    if (least_group > 512 && limits_.nvidia_version > 0) options.limit_nvidia_registers(64);
+    return plan.kernel("softmax_packets.cl", name, options);
   }
 
   void line_per_item(Plan& plan) const {
@@ -129,8 +132,8 @@ class SoftmaxLaunches {
   }
 
   void line_per_group(Plan& plan, std::size_t packets) const {
-    const Entry entry = packet_kernel(plan, "line_per_group", packets);
     const std::size_t team = team_for(packets);
+    const Entry entry = packet_kernel(plan, "line_per_group", packets, team);
     const std::size_t group = std::max(team, plan.group_size(entry, packets == few_packets() ? 128 : 64));
     plan.launch(entry, ceil_div(lines_.count(), group / team), group,
                 {input(0), output(), shared_, exp_table(plan), std::countr_zero(team), Local{4 * group}});

@@ -26,10 +26,14 @@ Result = dict[str, Any]
 
 @dataclass
 class Prepared:
-    tensors: Tensors = field(default_factory=dict)
+    tensors: Tensors = field(default_factory=dict)  # On the host: a whole selection would not fit on the device.
     total_bytes: int = 0
     results: list[Result] = field(default_factory=list)
     functions: dict[str, Function] = field(default_factory=dict)
+
+
+def on_device(tensors: Tensors) -> Tensors:
+    return {name: tensor.cuda() for name, tensor in tensors.items()}
 
 
 def judged(options: argparse.Namespace, folder: Path) -> Result:
@@ -60,17 +64,16 @@ def prepare(options: argparse.Namespace, case_id: str) -> Prepared:
             stdout=subprocess.DEVNULL,
         )
         case = json.loads((folder / "cases.json").read_text())["cases"][0]
-        prepared.tensors = {
-            key: torch.from_numpy(np.load(folder / path)).cuda() for key, path in case["inputs"].items()
-        }
+        prepared.tensors = {key: torch.from_numpy(np.load(folder / path)) for key, path in case["inputs"].items()}
+        tensors = on_device(prepared.tensors)
         previous = None
         for backend in BACKENDS:
             try:
                 if case["op"] not in OPERATORS:
                     raise UnsupportedError("there is no PyTorch form of this operator")
-                function = OPERATORS[case["op"]](case["params"], prepared.tensors)
+                function = OPERATORS[case["op"]](case["params"], tensors)
                 function = compiled(function) if backend == "torch_compiled" else function
-                output = function(prepared.tensors).contiguous().cpu().numpy()
+                output = function(tensors).contiguous().cpu().numpy()
             except (UnsupportedError, RuntimeError, NotImplementedError) as error:
                 verdict: Result = {"status": "unsupported", "reason": str(error).strip().partition("\n")[0]}
             else:
@@ -91,6 +94,7 @@ def prepare(options: argparse.Namespace, case_id: str) -> Prepared:
             if result["status"] != "pass":
                 result["repro"] = shlex.join([sys.argv[0], case_id, "--seed", str(options.seed), "--json", "-"])
             prepared.results.append(result)
+    tensors.clear()
     torch.cuda.empty_cache()
     return prepared
 
@@ -109,11 +113,12 @@ def work(
         all_prepared.wait()
     with gpu:
         for case in cases:
+            tensors = on_device(case.tensors)
             for result in case.results:
                 if result["status"] == "pass":
                     function = case.functions[result["backend"]]
-                    run = functools.partial(function, case.tensors)
+                    run = functools.partial(function, tensors)
                     result["timing"] = measure(run, case.total_bytes, options.cache, options.samples)
             case.tensors.clear()
-            torch.cuda.empty_cache()
+        torch.cuda.empty_cache()
     return torch.cuda.get_device_name(), [result for case in cases for result in case.results]

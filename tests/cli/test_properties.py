@@ -15,6 +15,8 @@ def near(size, rng):
 
 
 def redraw(key, text, rng):
+    if key["name"] == "misalign":
+        return str(rng.randint(0, 7))
     if key["kind"] == "shape" and text != "scalar":
         return "x".join(str(near(min(int(size), 3000), rng)) for size in text.split("x"))
     if key["kind"] == "quantization":

@@ -63,7 +63,7 @@ def test_a_result_names_its_case_in_full(opsweep):
     assert (result["id"], result["op"], result["backend"], result["status"]) == (case, "softmax", "cpu", "pass")
     wanted = {"shape": [8, 1000], "qinfo": {"scale": 0.5, "offset": -10}, "axis": -1, "beta": 2, "flatten": False}
     assert {key: result["params"][key] for key in wanted} == wanted
-    assert 0 < result["error"]["worst_ratio"] <= 1
+    assert result["error"]["worst_ratio"] <= 1 and result["error"]["mismatches"] == 0
     assert report["complete"] and report["context"]["labels"] == {"board": "a b"}
 
 
