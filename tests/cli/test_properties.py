@@ -27,7 +27,7 @@ def redraw(key, text, rng):
         return str(int(text) + rng.randint(-2, 2))
     if key["kind"] == "integers":
         return ":".join(str(int(part) + rng.randint(-1, 1)) for part in text.split(":"))
-    return rng.choice(["true", "false"]) if key["kind"] == "boolean" else text
+    return text
 
 
 def elements(case):
