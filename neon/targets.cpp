@@ -11,7 +11,7 @@
 namespace opsweep::cpu::HWY_NAMESPACE {
 
 #define OPSWEEP_DECLARE(name) Variants name(const Problem&, const Host&);
-#define OPSWEEP_ENTRY(name) &name,
+#define OPSWEEP_ENTRY(name) &(name),
 OPSWEEP_OPERATORS(OPSWEEP_DECLARE)
 constexpr std::array table{OPSWEEP_OPERATORS(OPSWEEP_ENTRY)};
 

@@ -1,6 +1,7 @@
 #include "datasets/core/group.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "datasets/core/usage_error.h"
 
@@ -47,9 +48,9 @@ bool Group::is_in(Mode mode) const {
 
 Params Group::params_at(std::uint64_t index) const {
   Params params;
-  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-    const std::uint64_t length = axis->front().size();
-    for (const ValueList& list : *axis) params.set(list.spec().name, list.at(index % length));
+  for (const auto& axis : std::views::reverse(axes_)) {
+    const std::uint64_t length = axis.front().size();
+    for (const ValueList& list : axis) params.set(list.spec().name, list.at(index % length));
     index /= length;
   }
   return params;

@@ -24,7 +24,8 @@ class Checker final : public nlohmann::json_sax<Json> {
 
   bool key(string_t& name) override {
     Level& object = levels_.back();
-    if (!object.keys.insert(object.key = name).second) fail(fmt::format("the key {} is repeated", in_quotes(name)));
+    object.key = name;
+    if (!object.keys.insert(name).second) fail(fmt::format("the key {} is repeated", in_quotes(name)));
     // An object that keeps its order finds keys by search.
     if (object.keys.size() > 4096) fail("an object has more than 4096 keys, which is the limit");
     return true;

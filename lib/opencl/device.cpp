@@ -25,7 +25,7 @@ Choices choices_for(const Problem& problem, const Limits& limits) {
       throw Unsupported(fmt::format("a tensor has {} elements; the OpenCL kernels take {}", elements, max_elements));
     }
   }
-#define OPSWEEP_ENTRY(name) &name,
+#define OPSWEEP_ENTRY(name) &(name),
   static constexpr std::array all{OPSWEEP_OPERATORS(OPSWEEP_ENTRY)};
   return all.at(problem.op_index)(problem, limits);
 }
@@ -56,8 +56,8 @@ class OpenClDevice final : public QueueDevice {
   }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {
-    const cl::Buffer buffer = translating([&] { return queue_.allocate(bytes); });
-    return {buffer(), [buffer](void* /*released with the copy*/) {}};
+    const auto buffer = std::make_shared<cl::Buffer>(translating([&] { return queue_.allocate(bytes); }));
+    return {buffer, buffer->get()};
   }
 
   void write(Address to, std::span<const std::byte> bytes) override {

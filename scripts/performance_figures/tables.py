@@ -21,15 +21,17 @@ def summary_row(name: str, cases: list[Timed]) -> list[str]:
         f"{shares[0]:.0%} / {statistics.median(shares):.0%} / {shares[-1]:.0%}" if shares else "",
         str(len(speedups)),
         f"{statistics.geometric_mean(contested):.2f}x" if contested else "",
+        f"{statistics.median(contested):.2f}x" if contested else "",
         f"{min(speedups):.2f}x" if speedups else "",
     ]
 
 
 def per_operator(cases: list[Timed]) -> str:
-    header = ["Operator", "Cases", "Share of copy: least / median / most", "With a peer", "Mean speed", "Least"]
+    header = ["Operator", "Cases", "Share of copy", "With a peer", "Mean", "Median", "Least"]
     ops = sorted({case.op for case in cases})
     rows = [summary_row(f"`{op}`", [case for case in cases if case.op == op]) for op in ops]
-    return markdown(header, [*rows, summary_row("All", cases)])
+    memory_bound = [case for case in cases if case.op not in ("matmul", "conv2d")]
+    return markdown(header, [*rows, summary_row("All but the products", memory_bound), summary_row("All", cases)])
 
 
 def instructions(folder: Path) -> str:

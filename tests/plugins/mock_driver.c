@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* NOLINTBEGIN(misc-unused-parameters): the signatures are OpenCL's */
+
 typedef struct Object {
   const cl_icd_dispatch* dispatch;
   char* bytes; /* Of a buffer. */
@@ -174,3 +176,4 @@ void* clGetExtensionFunctionAddress(const char* name) {
   if (strcmp(name, "clGetPlatformInfo") == 0) return (void*)info;
   return strcmp(name, "clIcdGetPlatformIDsKHR") == 0 ? (void*)list_platforms : NULL;
 }
+/* NOLINTEND(misc-unused-parameters) */

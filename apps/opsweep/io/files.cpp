@@ -99,7 +99,7 @@ LineLog::LineLog(std::string path) : path_(std::move(path)), stream_(std::fopen(
 LineLog::~LineLog() { std::fclose(stream_); }
 
 void LineLog::read(const std::function<void(std::string_view)>& visit) {
-  std::rewind(stream_);
+  std::fseek(stream_, 0, SEEK_SET);
   char* line = nullptr;
   std::size_t capacity = 0;
   const std::unique_ptr<char*, void (*)(char**)> owner(&line, [](char** buffer) { std::free(*buffer); });

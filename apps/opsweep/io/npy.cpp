@@ -4,6 +4,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <ranges>
 
 #include "datasets/core/text.h"
 #include "datasets/core/usage_error.h"
@@ -76,9 +77,9 @@ HostTensor to_row_major(const HostTensor& columns) {
   for (std::size_t i = 0; i < rows.size(); ++i) {
     std::size_t source = 0;
     std::size_t rest = i;
-    for (auto length = shape.rbegin(); length != shape.rend(); ++length) {
-      source = source * static_cast<std::size_t>(*length) + rest % static_cast<std::size_t>(*length);
-      rest /= static_cast<std::size_t>(*length);
+    for (const std::int64_t length : std::views::reverse(shape)) {
+      source = source * static_cast<std::size_t>(length) + rest % static_cast<std::size_t>(length);
+      rest /= static_cast<std::size_t>(length);
     }
     std::memcpy(&rows.bytes()[i * size], &columns.bytes()[source * size], size);
   }

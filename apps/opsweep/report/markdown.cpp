@@ -30,7 +30,8 @@ std::string circumstances(const Context& context) {
     text += fmt::format("- {}: {} {}{}\n", markdown_code(backend.name), markdown_code(backend.device),
                         markdown_code(backend.driver), backend.emulated ? " (emulated)" : "");
   }
-  for (const auto& [key, value] : context.labels) text += fmt::format("- {}\n", markdown_code(key + "=" + value));
+  for (const auto& [key, value] : context.labels)
+    text += fmt::format("- {}\n", markdown_code(fmt::format("{}={}", key, value)));
   return text;
 }
 

@@ -227,7 +227,8 @@ class Pipeline::CaseRun {
     std::vector<Tally> relaxed;
     for (Entry& entry : entries_) {
       if (!entry.output) continue;
-      const std::size_t index = *std::exchange(entry.output, std::nullopt);
+      const std::size_t index = *entry.output;
+      entry.output.reset();
       Result& result = entry.result;
       apply_verdict(asked[index], outputs_[index].info(), result);
       if (!entry.violation.empty()) {
@@ -255,8 +256,9 @@ class Pipeline::CaseRun {
   void time_passed() {
     for (Entry& entry : entries_) {
       if (!entry.prepared) continue;
+      const PreparedOperator prepared = *entry.prepared;
+      entry.prepared.reset();
       pipeline_.hooks_.announce({Phase::run, entry.backend, entry.result.variant});
-      const PreparedOperator prepared = *std::exchange(entry.prepared, std::nullopt);
       if (entry.result.status == Status::pass) attempt(entry, [&] { entry.result.timing = time(entry, prepared); });
     }
     trial_.reset();

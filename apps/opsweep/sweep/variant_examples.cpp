@@ -14,7 +14,8 @@ namespace {
 /// The smallest case would leave most items of a work-group idle, and so hide a race.
 double distance_from_ideal_size(const Case& valid) {
   constexpr double ideal_elements = 1500;
-  const auto elements = static_cast<double>(std::max(valid.inputs[0].elements(), valid.output.value().elements()));
+  const auto elements =
+      static_cast<double>(std::max(valid.inputs[0].elements(), validate(valid.operation, valid.inputs).elements()));
   return std::abs(std::log(elements / ideal_elements));
 }
 

@@ -59,7 +59,9 @@ std::string diagnose(const WrongElements& wrong, const TensorInfo& output) {
   std::string text =
       fmt::format("{} of {} elements {} wrong", wrong.count, output.elements(), wrong.count == 1 ? "is" : "are");
   const char* separator = ": ";
-  for (const std::string& part : {shared_place(wrong, output.shape), shared_error(wrong, output.dtype)}) {
+  std::string error = shared_error(wrong, output.dtype);
+  if (wrong.count == 1 && error.starts_with("all ")) error.erase(0, 4);
+  for (const std::string& part : {shared_place(wrong, output.shape), error}) {
     if (!part.empty()) text.append(std::exchange(separator, "; ")).append(part);
   }
   return text;

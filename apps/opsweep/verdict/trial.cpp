@@ -111,7 +111,7 @@ std::string Trial::unwritten(const HostTensor& first) const {
   const std::size_t size = size_of(first.info().dtype);
   std::size_t count = 0;
   std::size_t first_index = 0;
-  const std::string damage = guarded_output().inspect([&](std::size_t offset, std::span<const std::byte> piece) {
+  std::string damage = guarded_output().inspect([&](std::size_t offset, std::span<const std::byte> piece) {
     if (std::memcmp(piece.data(), &first.bytes()[offset], piece.size()) == 0) return;
     for (std::size_t i = 0; i < piece.size(); i += size) {
       if (!all_bytes_are(&piece[i], size, second_prefill) ||

@@ -48,6 +48,7 @@ void reduce(const Problem& p, Layer& layer) {
   static const std::map<std::string, ac::ReductionOperation> kinds{
       {"sum", SUM}, {"mean", MEAN_SUM}, {"sum_square", SUM_SQUARE}, {"prod", PROD},
       {"min", MIN}, {"max", MAX},       {"argmin", ARG_IDX_MIN},    {"argmax", ARG_IDX_MAX}};
+  need(p.text("fn") != "sum_square" || !is_8bit(p.input), "ACL throws at run time for squares of codes");
   Dims lines = p.reduced_lines();
   if (lines.empty()) {
     need(p.text("fn") == "mean", "ACL reduces over separate axes for a mean only");
@@ -97,12 +98,14 @@ void roi_align(const Problem& p, Layer& layer) {
   const auto pooled = p.tuple<unsigned>("pooled");
   ac::Tensor* rois = layer.input("rois");
   if (p.text("layout") == "nhwc") layer.layout = ac::DataLayout::NHWC;
-  layer.configure<ac::NEROIAlignLayer>(layer.input("input"), rois, layer.output(),
-                                       ac::ROIPoolingLayerInfo(pooled[1], pooled[0], p.real("spatial_scale"),
-                                                               static_cast<unsigned>(p.integer("sampling_ratio"))));
+  layer.configure<ac::NEROIAlignLayer>(
+      layer.input("input"), rois, layer.output(),
+      ac::ROIPoolingLayerInfo(pooled[1], pooled[0], p.real("spatial_scale"),
+                              static_cast<unsigned>(std::max(p.integer("sampling_ratio"), 0))));
 }
 
-void reshape(const Problem& /*problem*/, Layer& layer) {
+void reshape(const Problem& p, Layer& layer) {
+  need(p.input.dtype < OPSWEEP_QASYMM16, "ACL throws at run time for 16-bit codes");
   layer.configure<ac::NEReshapeLayer>(layer.input("input"), layer.output());
 }
 
@@ -143,6 +146,6 @@ const opsweep_plugin* opsweep_plugin_entry() {
   using namespace opsweep::plugins;
   const std::string build = arm_compute::build_information();
   static const std::string description = build.substr(0, build.find(' '));
-  static const opsweep_plugin plugin = make_plugin<acl::prepare>("acl", description.c_str());
+  static const opsweep_plugin plugin = make_plugin<acl::prepare>("acl", description.c_str(), /*padding=*/64);
   return &plugin;
 }

@@ -44,7 +44,7 @@ class Layer {
 
   /// ACL's `validate` takes the arguments of `configure`, with each tensor's info in its place.
   template <class Function, class... Arguments>
-  void configure(Arguments... arguments) {
+  void configure(const Arguments&... arguments) {
     const ac::Status status = Function::validate(described(arguments)...);
     // The description starts with the place in ACL's source.
     const std::string reason = status.error_description();

@@ -68,6 +68,7 @@ void pool2d(const Problem& p, Layer& layer) {
 void matmul(const Problem& p, Layer& layer) {
   need(p.tensor("weights").rank == 2 && p.output.dtype != OPSWEEP_S32,
        "this plugin has the unbatched product with its output stage");
+  need(p.flag("per_channel") || p.tensor("weights").dtype == p.input.dtype, "ACL mixes types per channel only");
   const std::int64_t depth = p.input.shape[p.input.rank - 1];
   const std::int64_t columns = p.output.shape[p.output.rank - 1];
   const std::int64_t rows = p.input.elements / depth;

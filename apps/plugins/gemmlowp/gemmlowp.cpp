@@ -25,7 +25,7 @@ int run_blocks(const Pipeline& pipeline, const Matrix<const std::int32_t>& from,
 
 /// Its per-channel stage compiles for single elements only.
 template <int Columns, bool PerChannel, class Out, class Pipeline>
-void run_columns(const Pipeline& pipeline, const Matrix<const std::int32_t>& from, Matrix<Out> to, int column,
+void run_columns(const Pipeline& pipeline, const Matrix<const std::int32_t>& from, Matrix<Out>& to, int column,
                  bool flip) {
   if constexpr (PerChannel) {
     for (int i = 0; i < Columns; ++i) run_blocks<1, 1>(pipeline, from, to, 0, column + i);
@@ -41,7 +41,7 @@ void run_pipeline(const Pipeline& pipeline, const opsweep_call& call, int channe
   const opsweep_tensor& output = *call.problem->output;
   const auto lines = static_cast<int>(output.elements / channels);
   const Matrix<const std::int32_t> from(static_cast<const std::int32_t*>(call.inputs[0].data), channels, lines);
-  const Matrix<Out> to(static_cast<Out*>(call.output.data), channels, lines);
+  Matrix<Out> to(static_cast<Out*>(call.output.data), channels, lines);
   const bool flip = output.dtype == OPSWEEP_QASYMM8_SIGNED;
   const int threads = output.elements >= 16384 ? call.problem->threads : 1;
 #pragma omp parallel for num_threads(threads) if (threads > 1)
@@ -51,7 +51,7 @@ void run_pipeline(const Pipeline& pipeline, const opsweep_call& call, int channe
 
 /// `scaling(call)` gives the stage between the bias and the clamp.
 template <class Out, class Cast, bool PerChannel, class Scaling>
-Runner with_scaling(const Problem& p, int channels, lowp::OutputStageClamp clamp, Scaling scaling) {
+Runner with_scaling(const Problem& p, int channels, lowp::OutputStageClamp clamp, const Scaling& scaling) {
   if (!p.flag("bias")) {
     return [=](const opsweep_call& call) {
       run_pipeline<Out, PerChannel>(std::tuple(scaling(call), clamp, Cast{}), call, channels);
