@@ -15,7 +15,8 @@ const cl::Program& Programs::get(std::string_view file, const std::string& optio
   if (const auto found = built_.find(key); found != built_.end()) return found->second;
   if (const auto found = failed_.find(key); found != failed_.end()) throw BuildError(found->second);
   try {
-    return built_.emplace(key, build(file, "-cl-std=CL1.2" + options)).first->second;
+    // Without -w, PoCL counts its warnings on the standard error, mostly for loops that it chose not to unroll.
+    return built_.emplace(key, build(file, "-cl-std=CL1.2 -w" + options)).first->second;
   } catch (const BuildError& error) {
     failed_.emplace(key, error.what());
     throw;

@@ -37,7 +37,7 @@ static cl_int answer(const void* value, size_t size, void* out, size_t* out_size
 }
 
 #define TEXT(text) answer(text, sizeof(text), out, out_size)
-#define VALUE(type, ...) answer((type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}), out, out_size)
+#define VALUE(type, ...) answer((const void*)(type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}), out, out_size)
 
 /* No two kinds of object share a query's number. */
 static cl_int info(void* object, cl_uint query, size_t room, void* out, size_t* out_size) {
