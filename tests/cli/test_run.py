@@ -76,3 +76,10 @@ def test_a_case_that_should_be_rejected_fails_if_it_is_accepted(opsweep):
 
 def test_a_missing_backend_never_falls_back(opsweep):
     assert "no OpenCL device matches" in opsweep.error("run", "softmax", "--backend", "cl:no such device")
+
+
+@pytest.mark.parametrize("most_items", [8, 224])
+def test_a_prime_number_of_items_runs_on_a_device_with_small_work_groups(opsweep, most_items):
+    cases = ["softmax/dtype=f32/shape=757x3", "reshape/dtype=f32/shape=757", "reduce/dtype=f32/shape=757/fn=sum/axes=0"]
+    small = {"POCL_MAX_WORK_GROUP_SIZE": str(most_items)}
+    assert opsweep.report("run", *cases, "--backend", "cl:portable", env=small)["summary"]["pass"] == 3
