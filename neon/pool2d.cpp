@@ -1,5 +1,7 @@
 #include "ops/pool2d.h"
 
+#include <cmath>
+
 #include "neon/host.h"
 
 #undef HWY_TARGET_INCLUDE
