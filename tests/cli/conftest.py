@@ -12,6 +12,13 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("OPSWEEP", str(ROOT / "build/release/bin/opsweep"))
 
 
+def compile_library(source, output, *flags):
+    includes = [f"-I{ROOT}", f"-I{ROOT}/lib/include"]
+    compiler = os.environ.get("CC", "cc")
+    subprocess.run([compiler, "-shared", "-fPIC", *includes, source, *flags, "-o", output], check=True)
+    return output
+
+
 class Opsweep:
     def __init__(self, folder):
         self.folder = folder
@@ -37,11 +44,7 @@ class Opsweep:
 
     def compile(self, source, *flags):
         """Builds a plugin from C, and gives its file."""
-        plugin = self.folder / "plugin.so"
-        includes = [f"-I{ROOT}", f"-I{ROOT}/lib/include"]
-        compiler = os.environ.get("CC", "cc")
-        subprocess.run([compiler, "-shared", "-fPIC", *includes, ROOT / source, *flags, "-o", plugin], check=True)
-        return plugin
+        return compile_library(ROOT / source, self.folder / "plugin.so", *flags)
 
     def ids(self, *arguments):
         return self("list", "cases", *arguments).stdout.splitlines()

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAM, ROOT
+from conftest import PROGRAM, ROOT, compile_library
 
 # Markup of every format, terminal controls, a code point that XML forbids, and bytes that are not UTF-8.
 ODD_TEXT = os.fsdecode(
@@ -16,10 +16,7 @@ ODD_TEXT = os.fsdecode(
 
 
 def compile_plugin(output, *flags, source="unruly.c"):
-    source = ROOT / "tests/plugins" / source
-    compiler = os.environ.get("CC", "cc")
-    subprocess.run([compiler, "-shared", "-fPIC", f"-I{ROOT}/lib/include", *flags, source, "-o", output], check=True)
-    return output
+    return compile_library(ROOT / "tests/plugins" / source, output, *flags)
 
 
 def wait_until(condition):
