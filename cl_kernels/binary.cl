@@ -1,4 +1,4 @@
-// add, sub and mul. Options: TYPE, and those of elementwise.cl.
+// add, sub and mul. Options: TYPE; CLAMPS, unless the clamp is the type's whole range; those of elementwise.cl.
 #include "broadcast.cl"
 
 // lib/ops/binary.h says what each is.
@@ -15,6 +15,12 @@ INLINE uint combine(float x, float y, Task task, bool multiplies) {
 
   const float code =
       multiplies ? x * y * task.x_factor + task.offset : x * task.x_factor + (y * task.y_factor + task.offset);
+#if NVIDIA && !CLAMPS && SIZE_OF(TYPE) == 1  // One conversion in place of three instructions.
+  uint bits;
+  if (TYPE == QASYMM8) asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(bits) : "f"(code));
+  if (TYPE != QASYMM8) asm("cvt.rni.sat.s8.f32 %0, %1;" : "=r"(bits) : "f"(code));
+  return bits;
+#endif
   return as_uint(fmin(fmax(code, task.low), task.high) + 0x1.8p23f);
 }
 

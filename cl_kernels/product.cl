@@ -100,6 +100,18 @@ INLINE Sum term_at(Packet packet, int lane) {
 #endif
 }
 
+#if NVIDIA >= 61 && QUANTIZED
+// Adds the products of four codes and four int8 weights.
+INLINE uint add_byte_products(uint sum, uint codes, uint weights) {
+#if TYPE == QASYMM8
+  asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(codes), "r"(weights));
+#else
+  asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(codes), "r"(weights));
+#endif
+  return sum;
+}
+#endif
+
 // Keeps a NaN.
 #define CLAMPED(v, layer) ((v) < (layer).low ? (layer).low : (v) > (layer).high ? (layer).high : (v))
 

@@ -69,13 +69,7 @@ INLINE Row weight_row(uint4 a, uint4 b, uint4 c) {
 
 INLINE uint4 add_row(uint4 sums, Row inputs, Row weights) {
   uint sum[4] = {sums.x, sums.y, sums.z, sums.w};
-  UNROLL for (int c = 0; c < 4; ++c) {
-#if TYPE == QASYMM8
-    asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum[c]) : "r"(inputs.channel[c]), "r"(weights.channel[c]));
-#else
-    asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum[c]) : "r"(inputs.channel[c]), "r"(weights.channel[c]));
-#endif
-  }
+  UNROLL for (int c = 0; c < 4; ++c) sum[c] = add_byte_products(sum[c], inputs.channel[c], weights.channel[c]);
   return (uint4)(sum[0], sum[1], sum[2], sum[3]);
 }
 

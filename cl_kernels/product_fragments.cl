@@ -14,6 +14,10 @@ INLINE void begin_copy(local uint4* to, global const uint4* from) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" : : "r"((uint)(size_t)to), "l"(from) : "memory");
 }
 
+INLINE void begin_word_copy(local uint* to, global const uint* from) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" : : "r"((uint)(size_t)to), "l"(from) : "memory");
+}
+
 INLINE void end_batch_of_copies(void) { asm volatile("cp.async.commit_group;" : : : "memory"); }
 
 // Until only the latest STAGES - 2 batches are under way.
@@ -22,6 +26,7 @@ INLINE void await_copies(void) { asm volatile("cp.async.wait_group %0;" : : "n"(
 #else
 
 INLINE void begin_copy(local uint4* to, global const uint4* from) { *to = *from; }
+INLINE void begin_word_copy(local uint* to, global const uint* from) { *to = *from; }
 INLINE void end_batch_of_copies(void) {}
 INLINE void await_copies(void) {}
 
@@ -71,6 +76,13 @@ INLINE void add_slice(uint4* sums, local const uint4* inputs, local const uint4*
 
 #else
 
+// Unrolled, a step's loads overlap the arithmetic of the one before. Other compilers take too long over it.
+#if NVIDIA
+#define UNROLL_STEPS UNROLL
+#else
+#define UNROLL_STEPS _Pragma("unroll 1")
+#endif
+
 // One term of each of four columns.
 INLINE Sum4 weights_at(uint4 words, int term, int zero) {
 #if QUANTIZED
@@ -82,7 +94,7 @@ INLINE Sum4 weights_at(uint4 words, int term, int zero) {
 
 INLINE void add_slice(Sum4* sums, local const uint4* inputs, local const uint4* weights, uint member, int zero) {
   const uint t = member % 4;
-  _Pragma("unroll 1") for (uint step = 0; step < 8; ++step) {
+  UNROLL_STEPS for (uint step = 0; step < 8; ++step) {
     // Each item starts at a quad of its own, so that no two meet in a bank.
     const uint quad = (step / 2 + t) % 4;
     local const uint4* pairs = weights + step % 2 * 32 + member - t + quad;

@@ -64,6 +64,24 @@ kernel void pack_taps(INPUT(w), Layer layer, uint count, global Sum* packed) {
   if (index < count) packed[index] = weight_at(w, layer, column_of(layer, index % layer.groups), index / layer.groups);
 }
 
+// A float, or four int8 weights that keep their offset. Terms past the depth are 0.
+INLINE uint weight_word(Input w, Layer layer, uint column, uint word) {
+  const Column weights = column_of(layer, column);
+  uint bits = 0;
+  for (uint term = 0; term < TERMS_IN_A_WORD && word * TERMS_IN_A_WORD + term < layer.depth; ++term) {
+    const uint weight = as_uint(weight_at(w, layer, weights, word * TERMS_IN_A_WORD + term));
+    bits |= QUANTIZED ? ((weight + layer.weight_zero) & 0xFF) << (8 * term) : weight;
+  }
+  return bits;
+}
+
+// For product_dot.cl, with `words` in each column.
+kernel void pack_columns(INPUT(w), Layer layer, uint words, uint count, global uint* packed) {
+  OPEN(w);
+  const uint index = get_global_id(0);
+  if (index < count) packed[index] = weight_word(w, layer, index / words, index % words);
+}
+
 // For product_tiled.cl, a word for each item. Tiles and slices are filled up with 0.
 kernel void pack_tiles(INPUT(w), Layer layer, uint teams_across, uint slices, uint count, global uint* packed) {
   OPEN(w);
@@ -77,13 +95,6 @@ kernel void pack_tiles(INPUT(w), Layer layer, uint teams_across, uint slices, ui
   const uint column = (tile % tiles_across * teams_across + team) * 32 + in_team;
   const uint word = slice * 16 + index / 4 % 4 * 4 + index / 128 % 2 * 2 + index / 2 % 2;
 
-  const Column weights = column_of(layer, tile / tiles_across * layer.group_outputs + column);
-  uint bits = 0;
-  for (uint term = 0; term < TERMS_IN_A_WORD; ++term) {
-    const uint k = word * TERMS_IN_A_WORD + term;
-    if (column >= layer.group_outputs || k >= layer.depth) break;
-    const uint weight = as_uint(weight_at(w, layer, weights, k));
-    bits |= QUANTIZED ? ((weight + layer.weight_zero) & 0xFF) << (8 * term) : weight;
-  }
-  packed[index] = bits;
+  const uint matrix_column = tile / tiles_across * layer.group_outputs + column;
+  packed[index] = column < layer.group_outputs ? weight_word(w, layer, matrix_column, word) : 0;
 }

@@ -1,5 +1,6 @@
 // matmul and conv2d by tiles. A row is a pixel's window, gathered slice by slice into local memory.
-// Options: TEAMS_DOWN by TEAMS_ACROSS teams in a group; FRAGMENTS for each team; STAGES, the slices held at once.
+// Options: TEAMS_DOWN by TEAMS_ACROSS teams in a group; FRAGMENTS for each team; STAGES, the slices held at once;
+// RAGGED if most quads lie within one tap, though at any alignment.
 #include "product_fragments.cl"
 
 #define ITEMS (32 * TEAMS_DOWN * TEAMS_ACROSS)
@@ -43,6 +44,22 @@ INLINE void gather(Input x, const Window* windows, Term term, Layer layer, local
   }
 }
 
+// Copies a quad of each window that lies within one tap, at any alignment.
+INLINE void gather_ragged(Input x, const Window* windows, Term term, Layer layer, local uint4* to) {
+  const uint offset = tap_offset(term.i, term.j, layer) + term.channel;
+  const bool in_depth = term.i < layer.y.taps;
+  UNROLL for (int i = 0; i < WINDOWS; ++i, to += ITEMS) {
+    const Input from = x + (size_t)(windows[i].first + offset) * SIZE_OF(TYPE);
+    if (!in_depth || !has_tap(windows[i], term.i, term.j, layer)) {
+      *to = in_depth ? PADDING_WORD(layer) : 0;
+    } else if (QUANTIZED) {
+      *to = as_uint4(vload16(0, from));
+    } else {
+      UNROLL for (int k = 0; k < 4; ++k) begin_word_copy((local uint*)to + k, (global const uint*)from + k);
+    }
+  }
+}
+
 INLINE void fetch_slice(Input x, const Window* windows, Term term, global const uint4* weights, Layer layer,
                         local uint4* to) {
   UNROLL for (int i = 0; i < WEIGHT_QUADS; i += ITEMS) begin_copy(to + INPUT_QUADS + i, weights + i);
@@ -50,6 +67,12 @@ INLINE void fetch_slice(Input x, const Window* windows, Term term, global const 
     gather(x, windows, term, layer, (local uchar*)to, QUAD);
     return;
   }
+#if RAGGED
+  if (term.channel + QUAD <= layer.group_inputs) {
+    gather_ragged(x, windows, term, layer, to);
+    return;
+  }
+#endif
   _Pragma("unroll 1") for (int byte = 0; byte < 16; byte += SIZE_OF(TYPE), term = advanced(term, 1, layer)) {
     gather(x, windows, term, layer, (local uchar*)to + byte, 1);
   }

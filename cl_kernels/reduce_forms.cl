@@ -127,6 +127,14 @@ INLINE Partial join(Partial a, Partial b) {
   return a;
 }
 
+// With no branch, so that the loads behind both are in flight together.
+INLINE Partial either(bool condition, Partial a, Partial b) {
+  const Partial p = {condition ? a.value : b.value, condition ? a.tag : b.tag};
+  return p;
+}
+
+INLINE Partial join_if(bool wanted, Partial a, Partial b) { return either(wanted, join(a, b), a); }
+
 // For elements in any order.
 INLINE Partial merge(Partial a, Partial b) { return FORM == INDEX && b.tag < a.tag ? join(b, a) : join(a, b); }
 

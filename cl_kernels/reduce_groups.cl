@@ -1,7 +1,13 @@
 // The reduce kernels in which a work-group cooperates. Every merge has a fixed order, so runs give the same bits.
-// Options: those of reduce_forms.cl; WIDTH, the elements of a packet.
+// Options: those of reduce_forms.cl; WIDTH, the elements of a packet; PARTS, one of the three below; ONE_MATRIX.
+// The last two keep the code short: with cold caches, fetching it takes a small problem longer than its data does.
 #include "reduce_forms.cl"
 #include "teams.cl"
+
+// Who merges the parts of an output.
+#define UNSPLIT 0
+#define NEXT_LAUNCH 1
+#define LAST_GROUP 2
 
 // Keeps several loads in flight. PoCL's compiler warns of a loop that it cannot unroll.
 #if NVIDIA
@@ -11,7 +17,6 @@
 #endif
 
 // How each output's elements are cut into parts. A part is one segment of the line, in several matrices.
-// With more than one part, results go to a buffer, and `merge_parts` follows.
 typedef struct {
   uint parts;
   uint segments;
@@ -28,33 +33,90 @@ typedef struct {
 } Part;
 
 INLINE Part part_at(uint part, Split s, Task t) {
-  const uint stack = part < s.segments ? 0 : part / s.segments;
+  const Part whole = {0, t.length, 0, ONE_MATRIX ? 1 : t.matrices};
+  if (PARTS == UNSPLIT) return whole;
+  const uint stack = ONE_MATRIX ? 0 : part / s.segments;
   const uint begin = (part - stack * s.segments) * s.segment_length;
   const Part p = {begin, min(begin + s.segment_length, t.length), stack * s.matrices,
-                  min((stack + 1) * s.matrices, t.matrices)};
+                  ONE_MATRIX ? 1 : min((stack + 1) * s.matrices, t.matrices)};
   return p;
 }
 
-// Merges the items whose ids differ in the bits from `low` up to, and without, `high`. All items must call it.
-INLINE Partial merge_items(Partial p, uint low, uint high, local Partial* scratch) {
-  const uint item = get_local_id(0);
-  for (uint distance = low; distance < high; distance *= 2) {
-    Partial other = p;
+INLINE uint start_in(uint matrix, uint output, uint step, Task t) {
+  return ONE_MATRIX ? output * step : line_start(t, output, step) + offset_of(t.reduced, matrix);
+}
+
 #if NVIDIA
-    if (distance < 32) {
-      other.value = AS_VALUE(swap_with_lane(as_uint(p.value), distance));
-      if (IS_TAGGED) other.tag = swap_with_lane(p.tag, distance);
-      p = merge(p, other);
-      continue;
-    }
-#endif
-    scratch[item] = p;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    other = scratch[item ^ distance];
-    barrier(CLK_LOCAL_MEM_FENCE);
-    p = merge(p, other);
+
+INLINE Partial merge_lanes(Partial p, uint low, uint high) {
+  UNROLL for (uint distance = 1; distance < 32; distance *= 2) {
+    const Partial other = {AS_VALUE(swap_with_lane(as_uint(p.value), distance)),
+                           IS_TAGGED ? swap_with_lane(p.tag, distance) : 0};
+    p = either(distance >= low && distance < high, merge(p, other), p);
   }
   return p;
+}
+
+#endif
+
+// Merges the items whose ids differ in the bits from `low` up to, and without, `high`. All items must call it, and
+// those with none of these bits get the result.
+INLINE Partial merge_items(Partial p, uint low, uint high, local Partial* scratch) {
+  const uint item = get_local_id(0);
+#if NVIDIA
+  if (low < 32) p = merge_lanes(p, low, high);
+  low = max(low, 32u);
+#endif
+  // Up to 32 items a round, since a barrier costs as much as many reads.
+  for (; low < high; low *= 32) {
+    const uint reach = min(32 * low, high);
+    scratch[item] = p;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if ((item & (reach - low)) == 0) {
+      UNROLL_LOADS for (uint other = low; other < reach; other += low) p = merge(p, scratch[item + other]);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  return p;
+}
+
+// A group's neighbouring items take the outputs from `first` on, and the others share their parts.
+INLINE void merge_outputs(Output y, uint first, uint side_by_side_log2, global const Partial* parts, uint count,
+                          local Partial* scratch, Task t) {
+  const uint side_by_side = 1u << side_by_side_log2;
+  const uint member = get_local_id(0) >> side_by_side_log2;
+  const uint team = get_local_size(0) >> side_by_side_log2;
+  const uint output = first + (get_local_id(0) & (side_by_side - 1));
+  Partial total = no_elements();
+  for (uint part = output < t.outputs ? member : count; part < count; part += 8 * team) {
+    Partial some[8];
+    UNROLL for (int k = 0; k < 8; ++k) {
+      some[k] = part + k * team < count ? parts[(part + k * team) * t.outputs + output] : no_elements();
+    }
+    UNROLL for (int k = 1; k < 8; ++k) some[0] = join(some[0], some[k]);
+    total = accumulate(total, some[0]);
+  }
+  total = merge_items(total, side_by_side, get_local_size(0), scratch);
+  if (member == 0 && output < t.outputs) store_bits(y, OUT_TYPE, output, result_bits(total, t));
+}
+
+// Saves a launch where the outputs fit in a group. OpenCL 1.2 itself lets no group see another's writes.
+INLINE void merge_if_last(Output y, Split s, global Partial* parts, global uint* arrivals, local Partial* scratch,
+                          Task t) {
+#if PARTS == LAST_GROUP
+  const uint last = get_num_groups(0) - 1;
+  uint before;
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (get_local_id(0) == 0) {
+    // The last group's increment wraps to 0, ready for the next run.
+    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(before) : "l"(arrivals), "r"(last) : "memory");
+    scratch->tag = before;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  before = scratch->tag;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (before == last) merge_outputs(y, 0, 32 - clz(t.outputs - 1), parts, s.parts, scratch, t);
+#endif
 }
 
 // Codes are too many to convert one by one, so sums and peaks take them as unsigned bytes, four to a word.
@@ -106,7 +168,9 @@ INLINE Partial whole_packet(Packet packet, uint position, Task t) {
 INLINE Partial add_segment(Partial total, Input x, uint start, uint begin, uint end, uint member, uint team, Task t) {
   const uint body = min(begin + (-((uint)(size_t)x / SIZE_OF(TYPE) + start + begin) & (WIDTH - 1)), end);
   const uint tail = end - (end - body) % WIDTH;
-  for (uint i = begin + member; i < body; i += team) total = accumulate(total, load_element(x, start + i, i, t));
+  for (uint i = begin + member; WIDTH > 1 && i < body; i += team) {
+    total = accumulate(total, load_element(x, start + i, i, t));
+  }
   const uint step = team * WIDTH;
   for (uint i = body + member * WIDTH; i < tail; i += PACKETS_IN_FLIGHT * step) {
     Packet packets[PACKETS_IN_FLIGHT];
@@ -115,37 +179,39 @@ INLINE Partial add_segment(Partial total, Input x, uint start, uint begin, uint 
     }
     Partial run = whole_packet(packets[0], i, t);
     UNROLL for (int k = 1; k < PACKETS_IN_FLIGHT; ++k) {
-      const Partial longer = join(run, whole_packet(packets[k], i + k * step, t));
-      run.value = i + k * step < tail ? longer.value : run.value;
-      run.tag = i + k * step < tail ? longer.tag : run.tag;
+      run = join_if(i + k * step < tail, run, whole_packet(packets[k], i + k * step, t));
     }
     total = accumulate(total, run);
   }
-  for (uint i = tail + member; i < end; i += team) total = accumulate(total, load_element(x, start + i, i, t));
+  for (uint i = tail + member; WIDTH > 1 && i < end; i += team) {
+    total = accumulate(total, load_element(x, start + i, i, t));
+  }
   return total;
 }
 
 // Contiguous lines: a team of neighbouring items for each part.
-kernel void along_lines(INPUT(x), OUTPUT(y), Task t, Split s, global Partial* parts, local Partial* scratch) {
+kernel void along_lines(INPUT(x), OUTPUT(y), Task t, Split s, global Partial* parts, global uint* arrivals,
+                        local Partial* scratch) {
   OPEN(x);
   OPEN(y);
   const uint team = get_local_size(0) >> s.side_by_side_log2;
   const uint member = get_local_id(0) & (team - 1);
   const uint job = get_global_id(0) >> (31 - clz(team));
-  const uint output = s.parts == 1 ? job : job / s.parts;
+  const uint output = PARTS == UNSPLIT ? job : job / s.parts;
   const uint part = job - output * s.parts;
   Partial total = no_elements();
   if (output < t.outputs) {
     const Part p = part_at(part, s, t);
-    const uint start = line_start(t, output, t.length);
     for (uint matrix = p.first_matrix; matrix < p.end_matrix; ++matrix) {
-      total = add_segment(total, x, start + offset_of(t.reduced, matrix), p.begin, p.end, member, team, t);
+      total = add_segment(total, x, start_in(matrix, output, t.length, t), p.begin, p.end, member, team, t);
     }
   }
   total = merge_items(total, 1, team, scratch);
-  if (member > 0 || output >= t.outputs) return;
-  if (s.parts > 1) parts[part * t.outputs + output] = total;
-  if (s.parts == 1) store_bits(y, OUT_TYPE, output, result_bits(total, t));
+  if (member == 0 && output < t.outputs) {
+    if (PARTS == UNSPLIT) store_bits(y, OUT_TYPE, output, result_bits(total, t));
+    if (PARTS != UNSPLIT) parts[part * t.outputs + output] = total;
+  }
+  merge_if_last(y, s, parts, arrivals, scratch, t);
 }
 
 // Lines of up to 64 elements: a group copies its lines to local memory in packets, and each item reduces one.
@@ -199,6 +265,17 @@ INLINE Partial whole_column(const Packet packets[ROWS_IN_FLIGHT], int lane, uint
 
 // Adds the rows from `row` up to `end`, `step` apart, of the columns at `start`.
 INLINE void add_rows(Partial totals[WIDTH], Input x, uint start, uint row, uint end, uint step, Task t) {
+  for (; WIDTH == 1 && row < end; row += ROWS_IN_FLIGHT * step) {
+    Partial some[ROWS_IN_FLIGHT];
+    UNROLL for (int k = 0; k < ROWS_IN_FLIGHT; ++k) {
+      const uint own = row + k * step < end ? row + k * step : row;
+      some[k] = load_element(x, start + own * t.lines, own, t);
+    }
+    UNROLL for (int k = 1; k < ROWS_IN_FLIGHT; ++k) some[0] = join_if(row + k * step < end, some[0], some[k]);
+    totals[0] = accumulate(totals[0], some[0]);
+  }
+  if (WIDTH == 1) return;
+
   const bool aligned = is_aligned(x, TYPE, WIDTH, start);
   for (; aligned && row + (ROWS_IN_FLIGHT - 1) * step < end; row += ROWS_IN_FLIGHT * step) {
     Packet packets[ROWS_IN_FLIGHT];
@@ -232,33 +309,34 @@ INLINE void add_rows(Partial totals[WIDTH], Input x, uint start, uint row, uint 
 }
 
 // Strided lines: an item holds WIDTH neighbours, and a group is such items side by side, times several that share rows.
-kernel void across_lines(INPUT(x), OUTPUT(y), Task t, Split s, global Partial* parts, local Partial* scratch) {
+kernel void across_lines(INPUT(x), OUTPUT(y), Task t, Split s, global Partial* parts, global uint* arrivals,
+                         local Partial* scratch) {
   OPEN(x);
   OPEN(y);
   const uint side_by_side = 1u << s.side_by_side_log2;
   const uint member = get_local_id(0) >> s.side_by_side_log2;
   const uint tiles = (t.outputs / WIDTH + side_by_side - 1) >> s.side_by_side_log2;
-  const uint part = s.parts == 1 ? 0 : get_group_id(0) / tiles;
+  const uint part = PARTS == UNSPLIT ? 0 : get_group_id(0) / tiles;
   const uint output =
       ((get_group_id(0) - part * tiles) * side_by_side + (get_local_id(0) & (side_by_side - 1))) * WIDTH;
   Partial totals[WIDTH];
   UNROLL for (int lane = 0; lane < WIDTH; ++lane) totals[lane] = no_elements();
   if (output < t.outputs) {
     const Part p = part_at(part, s, t);
-    const uint start = line_start(t, output, 1);
     for (uint matrix = p.first_matrix; matrix < p.end_matrix; ++matrix) {
-      add_rows(totals, x, start + offset_of(t.reduced, matrix), p.begin + member, p.end,
+      add_rows(totals, x, start_in(matrix, output, 1, t), p.begin + member, p.end,
                get_local_size(0) >> s.side_by_side_log2, t);
     }
   }
   UNROLL for (int lane = 0; lane < WIDTH; ++lane) {
     totals[lane] = merge_items(totals[lane], side_by_side, get_local_size(0), scratch);
   }
-  if (member > 0 || output >= t.outputs) return;
-  if (s.parts > 1) {
+  const bool has_results = member == 0 && output < t.outputs;
+  if (PARTS != UNSPLIT && has_results) {
     UNROLL for (int lane = 0; lane < WIDTH; ++lane) parts[part * t.outputs + output + lane] = totals[lane];
-    return;
   }
+  merge_if_last(y, s, parts, arrivals, scratch, t);
+  if (PARTS != UNSPLIT || !has_results) return;
   const int width = WIDTH * SIZE_OF(OUT_TYPE) > 16 ? 16 / SIZE_OF(OUT_TYPE) : WIDTH;
   UNROLL for (int first = 0; first < WIDTH; first += width) {
     Packet results = {{0}};
@@ -271,14 +349,5 @@ kernel void across_lines(INPUT(x), OUTPUT(y), Task t, Split s, global Partial* p
 
 kernel void merge_parts(OUTPUT(y), Task t, Split s, global const Partial* parts, local Partial* scratch) {
   OPEN(y);
-  const uint side_by_side = 1u << s.side_by_side_log2;
-  const uint member = get_local_id(0) >> s.side_by_side_log2;
-  const uint team = get_local_size(0) >> s.side_by_side_log2;
-  const uint output = get_group_id(0) * side_by_side + (get_local_id(0) & (side_by_side - 1));
-  Partial total = no_elements();
-  UNROLL_LOADS for (uint part = output < t.outputs ? member : s.parts; part < s.parts; part += team) {
-    total = accumulate(total, parts[part * t.outputs + output]);
-  }
-  total = merge_items(total, side_by_side, get_local_size(0), scratch);
-  if (member == 0 && output < t.outputs) store_bits(y, OUT_TYPE, output, result_bits(total, t));
+  merge_outputs(y, get_group_id(0) << s.side_by_side_log2, s.side_by_side_log2, parts, s.parts, scratch, t);
 }

@@ -7,11 +7,6 @@ typedef struct {
   int multiplier, shift, offset, low, high;
 } Stage;
 
-INLINE void load_channels(int* values, Input data, Layout channels, Place place, Walk walk, int low, int high) {
-  const Packet packet = load_broadcast(data, S32, channels, place, walk);
-  EACH_LANE(lane) values[lane] = clamp(int_at(packet, S32, lane), low, high);
-}
-
 // As add_sat, in three instructions once the bounds of a shared bias are known.
 INLINE int add_bias(int v, int bias) { return clamp(v, INT_MIN - min(bias, 0), INT_MAX - max(bias, 0)) + bias; }
 
@@ -36,13 +31,18 @@ kernel void requantize(INPUT(x), OUTPUT(y), Walk walk, Stage stage, INPUT(biases
   EACH_PACKET(p) {
     if (moves_on(p) && (stage.biased || stage.per_channel)) {
       const Place place = locate(channels, walk, p);
-      if (stage.biased) load_channels(bias, biases, channels, place, walk, INT_MIN, INT_MAX);
+      // All three are asked for before any is used, so that their waits overlap.
+      Packet given[3] = {{{0}}};
+      if (stage.biased) given[0] = load_broadcast(biases, S32, channels, place, walk);
       if (stage.per_channel) {
-        load_channels(multiplier, multipliers, channels, place, walk, 0, INT_MAX);
-        load_channels(shift, shifts, channels, place, walk, -30, 31);
+        given[1] = load_broadcast(multipliers, S32, channels, place, walk);
+        given[2] = load_broadcast(shifts, S32, channels, place, walk);
+        EACH_LANE(lane) multiplier[lane] = max(int_at(given[1], S32, lane), 0);
+        EACH_LANE(lane) shift[lane] = clamp(int_at(given[2], S32, lane), -30, 31);
         right_only = true;
         EACH_LANE(lane) right_only &= shift[lane] > 0;
       }
+      EACH_LANE(lane) bias[lane] = int_at(given[0], S32, lane);
     }
     int v[WIDTH];
     EACH_LANE(lane) v[lane] = int_at(packets[p], S32, lane);

@@ -117,6 +117,22 @@ kernel void planes(INPUT(x), OUTPUT(y), Regions r, Pooling p, global const uint*
   pool_elements(PLANES, x, y, counts, taps, job_of(get_global_id(0), PLANES, r, p), r, p);
 }
 
+// A group for each region, which finds its own taps first: with little to do, a second launch costs the most.
+kernel void whole_regions(INPUT(x), OUTPUT(y), Regions r, Pooling p, global uint* counts, global uint2* taps,
+                          INPUT(rois)) {
+  OPEN(x);
+  OPEN(y);
+  OPEN(rois);
+  const uint roi = get_group_id(0);
+  const uint sides = r.y.bins + r.x.bins;
+  const uint bins = r.y.bins * r.x.bins;
+  for (uint i = get_local_id(0); i < sides; i += get_local_size(0)) find_side(roi * sides + i, rois, r, counts, taps);
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  for (uint i = get_local_id(0); i < bins * p.channels; i += get_local_size(0)) {
+    pool_elements(1, x, y, counts, taps, job_of((i / bins * r.rois + roi) * bins + i % bins, 1, r, p), r, p);
+  }
+}
+
 // NHWC, with a multiple of WIDTH channels.
 kernel void pixels(INPUT(x), OUTPUT(y), Regions r, Pooling p, global const uint* counts, global const uint2* taps) {
   OPEN(x);

@@ -87,11 +87,7 @@ INLINE uint write_taps(global uint2* taps, Regions r, Axis axis, uint base, floa
   return tally.count;
 }
 
-// An item for each side.
-kernel void find_taps(INPUT(rois), Regions r, global uint* counts, global uint2* taps) {
-  OPEN(rois);
-  const uint side = get_global_id(0);
-  if (side >= all_sides(r)) return;
+INLINE void find_side(uint side, Input rois, Regions r, global uint* counts, global uint2* taps) {
   const uint roi = r.first_roi + side / (r.y.bins + r.x.bins);
   const uint index = side % (r.y.bins + r.x.bins);
   float field[5];
@@ -105,4 +101,10 @@ kernel void find_taps(INPUT(rois), Regions r, global uint* counts, global uint2*
   counts[side] = valid ? write_taps(taps + side, r, is_row ? r.y : r.x, is_row ? (uint)field[0] * r.image_size : 0, low,
                                     high, is_row ? index : index - r.y.bins)
                        : 0;
+}
+
+// An item for each side.
+kernel void find_taps(INPUT(rois), Regions r, global uint* counts, global uint2* taps) {
+  OPEN(rois);
+  if (get_global_id(0) < all_sides(r)) find_side(get_global_id(0), rois, r, counts, taps);
 }

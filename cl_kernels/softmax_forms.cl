@@ -52,17 +52,23 @@ INLINE uint line_start(Shared s, uint line) { return line / s.inner * s.length *
 #define SUM_LIMIT (1u << 28)
 
 INLINE float add_weights(float a, float b) { return as_float(min(as_uint(a) + as_uint(b), SUM_LIMIT)); }
+// An item's own weights stay far below the limit.
+INLINE float add_few_weights(float a, float b) { return as_float(as_uint(a) + as_uint(b)); }
 
 // Terms, weights and totals are integers in the bits of a float, so that the loops serve every form.
+// The table holds each exponential plus the half that rounds its weight.
+#define TERM_BIAS 2048
+
 INLINE float term_of(float x, float peak, Shared s, ExpTable table) {
   return as_float(table[min(as_uint(peak) - as_uint(x), 256u)]);
 }
-INLINE float weight_of(float term) { return as_float((as_uint(term) + 2048) >> 12); }
+INLINE float weight_of(float term) { return as_float(as_uint(term) >> 12); }
 INLINE float rescaled(float total, float peak, float line_peak, Shared s) { return total; }
 
 typedef struct {
-  int reciprocal;
-  int shift;
+  uint reciprocal;
+  uint shift;
+  ulong halves;  // Of both roundings, less what the bias adds to the product.
 } Factor;
 
 // gemmlowp's one_over_one_plus_x_for_x_in_0_1 of the total's significand: three Newton steps in Q2.29.
@@ -73,14 +79,16 @@ INLINE Factor factor_of(float total, Shared s) {
   for (int step = 0; step < 3; ++step) {
     estimate += high_multiply(estimate, (1 << 29) - high_multiply(half_divisor, estimate)) * 4;
   }
-  const Factor factor = {add_sat(estimate, estimate), 35 - headroom};
+  const uint reciprocal = add_sat(estimate, estimate);
+  const uint shift = 34 - headroom;
+  const Factor factor = {reciprocal, shift, (1UL << (31 + shift)) + (1 << 30) - (ulong)reciprocal * TERM_BIAS};
   return factor;
 }
 
-// The shift reaches 32, so the last bit is shifted out, with its rounding, in a step of its own.
+// A rounding product and a rounding shift, as one product whose high word is shifted.
 INLINE uint result_of(float term, Factor factor, Shared s) {
-  const int doubled = high_multiply(factor.reciprocal, as_int(term)) >> (factor.shift - 1);
-  return int_to_bits(((doubled + 1) >> 1) + LOWEST_CODE(TYPE), TYPE);
+  const uint high = (uint)(((ulong)as_uint(term) * factor.reciprocal + factor.halves) >> 32);
+  return min(high >> factor.shift, 255u) + LOWEST_CODE(TYPE);
 }
 
 #else
@@ -88,6 +96,7 @@ INLINE uint result_of(float term, Factor factor, Shared s) {
 typedef float Factor;
 
 INLINE float add_weights(float a, float b) { return a + b; }
+INLINE float add_few_weights(float a, float b) { return a + b; }
 
 #if FORM == PLAIN
 
@@ -168,7 +177,7 @@ INLINE float make_terms(float* held, float peak, Shared s, ExpTable table) {
   float totals[2] = {0, 0};
   UNROLL for (int i = 0; i < HELD; ++i) {
     held[i] = term_of(held[i], peak, s, table);
-    totals[i % 2] = add_weights(totals[i % 2], weight_of(held[i]));
+    totals[i % 2] = add_few_weights(totals[i % 2], weight_of(held[i]));
   }
   return add_weights(totals[0], totals[1]);
 }

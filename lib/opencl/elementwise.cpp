@@ -91,6 +91,11 @@ bool has_many_packets(const Problem& problem, const Limits& limits, std::size_t 
   return problem.output.elements() / width >= limits.compute_units * 8192;
 }
 
+/// The device holds an item for each element at once, and the shortest code is then the quickest.
+bool has_few_elements(const Problem& problem, const Limits& limits) {
+  return problem.output.elements() <= limits.compute_units * 1024;
+}
+
 }  // namespace
 
 Choices elementwise(const Problem& problem, const Limits& limits, const Elementwise& kernel) {
@@ -112,17 +117,19 @@ Choices elementwise(const Problem& problem, const Limits& limits, const Elementw
     }
   }
   // A CPU's compiler makes vectors of neighbouring items itself.
-  choices.insert(limits.is_cpu ? choices.begin() : choices.end(), {"elements", shaped(1, limits.is_cpu ? 1 : 4)});
+  const bool singly = limits.is_cpu || has_few_elements(problem, limits);
+  choices.insert(singly ? choices.begin() : choices.end(), {"elements", shaped(1, singly ? 1 : 4)});
   return choices;
 }
 
 Choices lookup(const Problem& problem, const Limits& limits, const ops::ByteTable& table) {
   const auto held_in = [&](bool local) {
     const std::size_t packets = !limits.is_cpu && has_many_packets(problem, limits, 16) ? 2 : 1;
+    const std::size_t width = !limits.is_cpu && has_few_elements(problem, limits) ? 1 : 16;
     return [=, &problem](Plan& plan) {
       launch_packets(plan, problem,
-                     {"lookup.cl", "lookup", Defines().set("LOCAL_TABLE", local ? 1 : 0), 1, {plan.table(table)}}, 16,
-                     packets);
+                     {"lookup.cl", "lookup", Defines().set("LOCAL_TABLE", local ? 1 : 0), 1, {plan.table(table)}},
+                     width, packets);
     };
   };
   Choices choices{{"local_table", held_in(true)}, {"global_table", held_in(false)}};

@@ -100,6 +100,9 @@ class Plan {
   /// `preferred`, or the tuned size in its place, held to what the kernel takes. Both are powers of two.
   [[nodiscard]] virtual std::size_t group_size(const Entry& entry, std::size_t preferred) const = 0;
 
+  /// As Limits::nvidia_version, but 0 in a portable variant.
+  [[nodiscard]] virtual int nvidia_version() const = 0;
+
   virtual Buffer scratch(std::size_t bytes) = 0;
   virtual Buffer constant(std::span<const std::byte> bytes) = 0;
 

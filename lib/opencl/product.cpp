@@ -73,7 +73,8 @@ struct Tiling {
 };
 
 /// From the smallest up.
-constexpr std::array<Tiling, 4> tilings{{{"small_tiles", 2, 1, 2, 3, 1},
+constexpr std::array<Tiling, 5> tilings{{{"thin_teams", 4, 1, 1, 4, 1},
+                                         {"small_tiles", 2, 1, 2, 3, 3},
                                          {"tall_tiles", 4, 1, 4, 2, 1},
                                          {"medium_tiles", 2, 2, 4, 3, 1},
                                          {"large_tiles", 2, 4, 8, 2, 2}}};
@@ -92,6 +93,10 @@ class ProductLaunches {
       choices.push_back({"depthwise", [*this](Plan& plan) { depthwise(plan); }, false});
     }
     if (pads_with_a_word && (task_.groups == 1 || task_.group_outputs >= 4)) offer_tilings(choices);
+    if (task_.pointwise() && task_.groups == 1 && task_.rows() <= 8) {
+      choices.push_back({"dot_products", [*this](Plan& plan) { dot_products(plan); }});
+      if (!limits_.is_cpu && task_.rows() <= 4) prefer(choices, "dot_products");
+    }
     choices.push_back({"direct", [*this](Plan& plan) { direct(plan); }, false});
     return choices;
   }
@@ -107,6 +112,12 @@ class ProductLaunches {
         prefer(choices, tiling.name);
       }
     }
+  }
+
+  /// Bytes wait for memory on each way that a warp's items take, so for them the other way must be rare.
+  [[nodiscard]] bool is_ragged() const {
+    const bool whole_quads = task_.group_inputs * size_of(task_.input.dtype) % 16 == 0;
+    return !whole_quads && task_.group_inputs >= (task_.quantized() ? 128 : 16);
   }
 
   [[nodiscard]] std::size_t matrices() const { return task_.weight_sets * task_.groups; }
@@ -152,6 +163,17 @@ class ProductLaunches {
                  arguments(plan, {input(1)}));
   }
 
+  void dot_products(Plan& plan) const {
+    const std::size_t quads = ceil_div(task_.depth() * size_of(task_.weights.dtype), 16);
+    const Buffer weights =
+        pack(plan, "pack_columns", matrices() * task_.group_outputs * 4 * quads, 4, {input(1), layer_, 4 * quads});
+    const Entry entry = plan.kernel("product_dot.cl", "dot_products", defines());
+    const std::size_t group = plan.group_size(entry, 128);
+    const std::size_t team = std::min(std::bit_ceil(ceil_div(quads, 4)), group);
+    plan.launch(entry, ceil_div(task_.output.elements(), group / team), group,
+                arguments(plan, {weights, std::countr_zero(team), Local{4 * group}}));
+  }
+
   Buffer pack_taps(Plan& plan) const {
     return pack(plan, "pack_taps", task_.weights.elements(), 4, {input(1), layer_});
   }
@@ -184,6 +206,7 @@ class ProductLaunches {
                                 {input(1), layer_, tiling.teams_across, slices});
     Defines options = defines().set("TEAMS_DOWN", tiling.teams_down).set("TEAMS_ACROSS", tiling.teams_across);
     options.set("FRAGMENTS", tiling.fragments).set("STAGES", tiling.stages);
+    options.set("RAGGED", is_ragged() ? 1 : 0);
     // With any more, two large tiles no longer share a multiprocessor.
     if (limits_.nvidia_version > 0) options.limit_nvidia_registers(128);
     const Entry entry = plan.kernel("product_tiled.cl", "tiled", options);

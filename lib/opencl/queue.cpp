@@ -45,6 +45,8 @@ class QueuePlan final : public Plan {
     return std::min(std::max(tuned_group_ > 0 ? tuned_group_ : preferred, least), entry.group_limit);
   }
 
+  [[nodiscard]] int nvidia_version() const override { return nvidia_; }
+
   Buffer scratch(std::size_t bytes) override { return {buffers_.emplace_back(queue_.allocate(bytes))()}; }
 
   Buffer constant(std::span<const std::byte> bytes) override { return {buffers_.emplace_back(upload(bytes))()}; }

@@ -42,15 +42,18 @@ class RoiLaunches {
 
   [[nodiscard]] bool has_packets() const { return !planar() && task_.channels % packet_width() == 0; }
 
-  void plan(Plan& plan, bool packets) const {
+  [[nodiscard]] bool has_small_regions() const { return task_.bins() * task_.channels <= 1024; }
+
+  void plan(Plan& plan, const std::string& kernel) const {
     const Defines defines = Defines().set("TYPE", input_.dtype).set("PLANES", planes).set("WIDTH", packet_width());
     const Entry find = plan.kernel("roi_align.cl", "find_taps", defines);
-    const Entry pool = plan.kernel("roi_align.cl", packets ? "pixels" : "planes", defines);
+    const Entry pool = plan.kernel("roi_align.cl", kernel, defines);
     const std::size_t find_group = plan.group_size(find, 64);
-    const std::size_t pool_group = plan.group_size(pool, 128);
+    const bool whole = kernel == "whole_regions";
+    const std::size_t pool_group = plan.group_size(pool, whole ? 256 : 128);
 
     // In NHWC, neighbouring items cover a cache line of a pixel.
-    const std::size_t width = packets ? packet_width() : planes;
+    const std::size_t width = kernel == "pixels" ? packet_width() : planes;
     const std::size_t slices = ceil_div(task_.channels, width);
     const std::size_t neighbours = planar() ? 1 : std::min(std::bit_floor(slices), 128 / width / size_of(input_.dtype));
 
@@ -62,6 +65,11 @@ class RoiLaunches {
     const Buffer taps = plan.scratch(tap_bytes * batch);
     for (std::size_t first = 0; first < task_.rois; first += batch) {
       const std::size_t rois = std::min(batch, task_.rois - first);
+      if (whole) {
+        plan.launch(pool, rois, pool_group,
+                    {input(0), output(), regions(first, rois), pooling(0, rois, 1), counts, taps, input(1)});
+        continue;
+      }
       const std::size_t items = rois * task_.bins() * round_up(slices, neighbours);
       plan.launch(find, ceil_div(rois * sides, find_group), find_group, {input(1), regions(first, rois), counts, taps});
       plan.launch(pool, ceil_div(items, pool_group), pool_group,
@@ -110,11 +118,16 @@ class RoiLaunches {
 
 }  // namespace
 
-Choices roi_align(const Problem& problem, const Limits& /*limits*/) {
+Choices roi_align(const Problem& problem, const Limits& limits) {
   const RoiLaunches launches(problem);
   Choices choices;
-  if (launches.has_packets()) choices.push_back({"pixels", [launches](Plan& plan) { launches.plan(plan, true); }});
-  choices.push_back({"planes", [launches](Plan& plan) { launches.plan(plan, false); }});
+  const auto offer = [&](const char* name) {
+    choices.push_back({name, [launches, name](Plan& plan) { launches.plan(plan, name); }});
+  };
+  if (launches.has_packets()) offer("pixels");
+  offer("planes");
+  if (launches.has_small_regions()) offer("whole_regions");
+  if (!limits.is_cpu && problem.output.elements() <= 1024 * limits.compute_units) prefer(choices, "whole_regions");
   return choices;
 }
 

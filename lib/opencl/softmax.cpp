@@ -31,40 +31,46 @@ class SoftmaxLaunches {
   }
 
   [[nodiscard]] Choices choices() const {
-    const auto bound = [&](auto member, auto... values) {
-      return [*this, member, values...](Plan& plan) { (this->*member)(plan, values...); };
-    };
     Choices choices;
-    if (lines_.inner == 1) {
-      if (fits_staged()) choices.push_back({"short_lines", bound(&SoftmaxLaunches::short_lines)});
-      if (team_for(few_packets()) <= limits_.group_size) {
-        choices.push_back({"line_per_group", bound(&SoftmaxLaunches::line_per_group, few_packets())});
-      }
-      if (team_for(2 * few_packets()) <= deep_team_limit()) {
-        choices.push_back({"line_per_group_deep", bound(&SoftmaxLaunches::line_per_group, 2 * few_packets())});
-      }
-      if (lines_.length % packet_width() == 0) {
-        prefer(choices, "line_per_group");  // Whole packets need no staging.
-      } else if (size_of(type_) == 1 && lines_.length > 512 && fills_device()) {
-        prefer(choices, "line_per_group_deep");  // More packets share the cost of the line's two edges.
-      }
-    } else if (row_groups() <= std::min<std::size_t>(limits_.group_size, 256) / 8) {
-      choices.push_back({"strided", bound(&SoftmaxLaunches::strided)});
-    }
-    if (lines_.length > 256) choices.push_back({"split_lines", bound(&SoftmaxLaunches::split_lines)});
-    if (fits_two_passes()) choices.push_back({"line_in_two_passes", bound(&SoftmaxLaunches::line_in_two_passes)});
-    // A large team waits long at its barriers, which costs codes more than a second read does.
-    const bool large_team = size_of(type_) == 1 && team_for(few_packets()) > 256;
-    if (fills_device() && (large_team || (!choices.empty() && choices.front().name == "split_lines"))) {
-      prefer(choices, "line_in_two_passes");
-    }
-    choices.push_back({"line_per_item", bound(&SoftmaxLaunches::line_per_item)});
-    const bool many_columns = lines_.inner >= 32 && lines_.count() >= 256 * limits_.compute_units;
-    if (limits_.is_cpu || (many_columns && choices.front().name != "strided")) prefer(choices, "line_per_item");
+    const auto offer = [&](bool fits, const char* name, auto member, auto... values) {
+      if (fits) choices.push_back({name, [*this, member, values...](Plan& plan) { (this->*member)(plan, values...); }});
+    };
+    using Self = SoftmaxLaunches;
+    offer(fits_staged(), "short_lines", &Self::short_lines);
+    offer(fits_team(few_packets()), "line_per_group", &Self::line_per_group, few_packets());
+    offer(fits_team(2 * few_packets()), "line_per_group_deep", &Self::line_per_group, 2 * few_packets());
+    const std::size_t fewest = is_small() ? 1 : few_packets() / 2;
+    offer(fits_team(fewest), "line_per_group_shallow", &Self::line_per_group, fewest);
+    offer(fits_strided(), "strided", &Self::strided);
+    offer(lines_.length > 256, "split_lines", &Self::split_lines);
+    offer(fits_two_passes(), "line_in_two_passes", &Self::line_in_two_passes);
+    offer(true, "line_per_item", &Self::line_per_item);
+    prefer(choices, favourite());
     return choices;
   }
 
  private:
+  /// If it is not on offer, the first that is will do.
+  [[nodiscard]] std::string_view favourite() const {
+    if (limits_.is_cpu) return "line_per_item";
+    if (lines_.inner > 1) {
+      const bool many_columns = lines_.inner >= 32 && lines_.count() >= 256 * limits_.compute_units;
+      return many_columns && !fits_strided() ? "line_per_item" : "strided";
+    }
+    // A large team waits long at its barriers, which costs codes more than a second read does.
+    const bool codes = size_of(type_) == 1;
+    const bool large_team =
+        codes ? team_for(few_packets()) > 256 : !fits_team(few_packets()) && !fits_team(2 * few_packets());
+    if (large_team && fills_device() && fits_two_passes()) return "line_in_two_passes";
+    const bool whole_packets = lines_.length % packet_width() == 0;
+    if (!whole_packets && fits_staged()) return "short_lines";
+    // With a larger team, a warp's loads cover whole sectors of a short line.
+    if (is_small() || (!codes && packets_per_line() <= 16)) return "line_per_group_shallow";
+    // More packets share the cost of a line's two edges, or of its reciprocal.
+    const bool costly_lines = !whole_packets || task_.form == ops::SoftmaxForm::fixed_point;
+    return codes && costly_lines && lines_.length > 512 && fills_device() ? "line_per_group_deep" : "line_per_group";
+  }
+
   static constexpr std::size_t max_rows = 32;
   /// Each round adds roundings to an item's total, which must stay within the bound of a sum.
   static constexpr std::size_t max_rounds = 32;
@@ -73,13 +79,17 @@ class SoftmaxLaunches {
   [[nodiscard]] std::size_t packet_width() const { return lines_.inner == 1 ? 16 / size_of(type_) : 1; }
   [[nodiscard]] std::size_t few_packets() const { return size_of(type_) == 1 ? 2 : 4; }
   [[nodiscard]] bool fills_device() const { return lines_.count() >= 2 * limits_.compute_units; }
-  [[nodiscard]] std::size_t row_groups() const { return ceil_div(lines_.length, max_rows); }
-  [[nodiscard]] std::size_t rows_per_item() const { return round_up(ceil_div(lines_.length, row_groups()), 8); }
+  /// The device holds an item for each packet at once.
+  [[nodiscard]] bool is_small() const { return lines_.count() * packets_per_line() <= 512 * limits_.compute_units; }
+  [[nodiscard]] std::size_t strided_team() const { return ceil_div(lines_.length, max_rows); }
+  [[nodiscard]] bool fits_strided() const {
+    return lines_.inner > 1 && strided_team() <= std::min<std::size_t>(limits_.group_size, 256) / 8;
+  }
   [[nodiscard]] std::size_t staged_bytes_per_line() const {
     return round_up(round_up(lines_.length, 8) * size_of(type_), 16);
   }
   [[nodiscard]] bool fits_staged() const {
-    return lines_.length <= 64 && 64 * staged_bytes_per_line() <= limits_.local_bytes / 2;
+    return lines_.inner == 1 && lines_.length <= 64 && 64 * staged_bytes_per_line() <= limits_.local_bytes / 2;
   }
 
   /// Fixed-point sums cannot be rescaled.
@@ -89,8 +99,8 @@ class SoftmaxLaunches {
   }
 
   /// Beyond 32 floats an item, a full group would not fit in the registers.
-  [[nodiscard]] std::size_t deep_team_limit() const {
-    return type_ == DataType::f32 ? limits_.group_size : limits_.group_size / 2;
+  [[nodiscard]] bool fits_team(std::size_t packets) const {
+    return lines_.inner == 1 && team_for(packets) <= limits_.group_size / (packets * packet_width() > 32 ? 2 : 1);
   }
 
   /// Packets are aligned in the tensor, so a line of odd length may touch one more.
@@ -108,7 +118,11 @@ class SoftmaxLaunches {
   }
 
   Buffer exp_table(Plan& plan) const {
-    return task_.form == ops::SoftmaxForm::fixed_point ? plan.table(task_.exp_table()) : Buffer{};
+    if (task_.form != ops::SoftmaxForm::fixed_point) return {};
+    constexpr std::uint32_t term_bias = 2048;  // As in softmax_forms.cl.
+    std::vector<std::uint32_t> terms;
+    for (const std::int32_t e : task_.exp_table()) terms.push_back(static_cast<std::uint32_t>(e) + term_bias);
+    return plan.table(terms);
   }
 
   Entry packet_kernel(Plan& plan, std::string_view name, std::size_t packets, std::size_t least_group = 1) const {
@@ -134,7 +148,7 @@ class SoftmaxLaunches {
   void line_per_group(Plan& plan, std::size_t packets) const {
     const std::size_t team = team_for(packets);
     const Entry entry = packet_kernel(plan, "line_per_group", packets, team);
-    const std::size_t group = std::max(team, plan.group_size(entry, packets == few_packets() ? 128 : 64));
+    const std::size_t group = std::max(team, plan.group_size(entry, packets <= few_packets() ? 128 : 64));
     plan.launch(entry, ceil_div(lines_.count(), group / team), group,
                 {input(0), output(), shared_, exp_table(plan), std::countr_zero(team), Local{4 * group}});
   }
@@ -187,13 +201,15 @@ class SoftmaxLaunches {
     // A word of neighbouring lines for each item, where rows start on whole words.
     const std::size_t per_word = 4 / size_of(type_);
     const std::size_t width = lines_.inner % per_word == 0 ? per_word : 1;
-    const Entry entry =
-        plan.kernel("softmax_strided.cl", "strided", defines().set("WIDTH", width).set("HELD", rows_per_item()));
-    const std::size_t most = plan.group_size(entry, row_groups() == 1 ? 64 : 256);
-    const std::size_t across = std::max<std::size_t>(std::bit_floor(most / row_groups()), 1);
-    const std::size_t group = across * row_groups();
+    const std::size_t team = strided_team();
+    const std::size_t held = round_up(ceil_div(lines_.length, team), 4);
+    const Entry entry = plan.kernel("softmax_strided.cl", "strided", defines().set("WIDTH", width).set("HELD", held));
+    const std::size_t most = plan.group_size(entry, team == 1 ? 64 : 256);
+    const std::size_t across = std::max<std::size_t>(std::bit_floor(most / team), 1);
+    const std::size_t group = across * team;
     plan.launch(entry, ceil_div(lines_.count() / width, across), group,
-                {input(0), output(), shared_, exp_table(plan), std::countr_zero(across), Local{4 * group}});
+                {input(0), output(), shared_, exp_table(plan), std::countr_zero(across), lines_.length / team,
+                 lines_.length % team, Local{8 * group}});
   }
 
   ops::SoftmaxTask task_;
