@@ -1,5 +1,7 @@
 #include "ops/binary.h"
 
+#include <cmath>
+
 #include "neon/elementwise.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,9 +20,11 @@ namespace {
 
 template <class T, bool Multiplies>
 void combine_floats(const Chunk& chunk, ops::BinaryTask task) {
+  const auto combine = [&](Floats x, Floats y)
+                           OPSWEEP_INLINE { return Multiplies ? x * y : hn::MulAdd(y, splat(task.y_factor), x); };
+  if (task.low == -HUGE_VALF && task.high == HUGE_VALF) return map_vectors<T, T, T>(chunk, combine);
   map_vectors<T, T, T>(chunk, [&](Floats x, Floats y) OPSWEEP_INLINE {
-    const Floats result = Multiplies ? x * y : hn::MulAdd(y, splat(task.y_factor), x);
-    return at_most(at_least(result, splat(task.low)), splat(task.high));
+    return at_most(at_least(combine(x, y), splat(task.low)), splat(task.high));
   });
 }
 

@@ -125,12 +125,13 @@ class Reader {
 class Driver {
  public:
   Driver(const Problem& problem, const Host& host, const std::vector<Operand>& operands, ChunkKernel kernel,
-         WordFill fill, bool stream)
+         WordFill fill, bool stream, bool interleaved)
       : partition_(host, problem.output.elements(), 1, Chunk::granule),
         kernel_(std::move(kernel)),
         fill_(fill),
         output_size_(size_of(problem.output.dtype)),
-        stream_(stream) {
+        stream_(stream),
+        interleaved_(interleaved) {
     for (const Operand& operand : operands) {
       const std::size_t size = operand.index ? size_of(problem.inputs[*operand.index].dtype) : sizeof(operand.bits);
       sources_.push_back({operand, size, {partition_.parts(), Reader::scratch_bytes(operand.layout, size)}});
@@ -159,7 +160,7 @@ class Driver {
     }
     auto* output = arguments.output.host<std::byte>();
     // In place, the lines are in the cache already.
-    Chunk chunk{.stream = stream_ && output != arguments.inputs[0].host<std::byte>()};
+    Chunk chunk{.stream = stream_ && output != arguments.inputs[0].host<std::byte>(), .interleaved = interleaved_};
     while (begin < end) {
       std::byte* to = output + begin * output_size_;
       const std::size_t unaligned =
@@ -197,18 +198,24 @@ class Driver {
   std::size_t output_size_;
   std::size_t step_ = SIZE_MAX;
   bool stream_;
+  bool interleaved_;
 };
 
 }  // namespace
 
 Variants drive_chunks(const Problem& problem, const Host& host, const std::vector<Operand>& operands,
                       const ChunkKernel& kernel, WordFill fill) {
-  const auto driver = [&](bool stream) {
-    return [=, &problem, &host]() -> Kernel { return Driver(problem, host, operands, kernel, fill, stream); };
+  const auto driver = [&](bool stream, bool interleaved) {
+    return
+        [=, &problem, &host]() -> Kernel { return Driver(problem, host, operands, kernel, fill, stream, interleaved); };
   };
-  Variants variants{{"vectors", driver(false)}};
+  Variants variants{{"vectors", driver(false, false)}};
   if constexpr (HWY_ARCH_X86 != 0) {
-    variants.insert(host.streams(problem) ? variants.begin() : variants.end(), {"streamed", driver(true)});
+    host.offer_streamed(variants, problem, {"streamed", driver(true, false)});
+    // A broadcast operand comes in chunks too short to be cut up.
+    if (std::ranges::all_of(operands, &ops::Broadcast::dense, &Operand::layout)) {
+      host.offer_streamed(variants, problem, {"interleaved", driver(true, true)});
+    }
   }
   return variants;
 }

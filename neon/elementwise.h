@@ -34,7 +34,8 @@ struct Chunk {
   std::array<const void*, max_operands> operands{};
   void* output = nullptr;
   std::size_t count = 0;
-  bool stream = false;  ///< The output is aligned to a cache line, and should bypass the cache.
+  bool stream = false;       ///< The output is aligned to a cache line, and should bypass the cache.
+  bool interleaved = false;  ///< See for_streams.
 };
 
 using ChunkKernel = std::function<void(const Chunk&)>;

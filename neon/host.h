@@ -17,6 +17,11 @@ struct Host {
   [[nodiscard]] bool streams(const Problem& problem) const {
     return problem.inputs[0].bytes() + problem.output.bytes() > cache_bytes;
   }
+
+  /// Adds a variant that is the best so far where the output streams, and the worst elsewhere.
+  void offer_streamed(Variants& variants, const Problem& problem, const Variants::value_type& variant) const {
+    variants.insert(streams(problem) ? variants.begin() : variants.end(), variant);
+  }
 };
 
 using VariantsFunction = Variants (*)(const Problem&, const Host&);

@@ -5,45 +5,35 @@
 //   const CodeClamp clamp(type, offset, min, max);
 //   store(clamp(rescale(saturating_add(sums, biases))), out);
 
+#include "neon/simd/codes.h"
 #include "neon/simd/saturating.h"
 
 /// v * multiplier / 2^(31 + shift), lane by lane. Multipliers are 0 to 2^31 - 1, and shifts -30 to 31.
-/// With `RightOnly` every shift is at least 1, as in nearly all networks; NEON then needs 3 instructions, or 2 for
-/// a single rounding. Results beyond +-2^28 may be others beyond it, which no code can tell apart.
-template <Rounding Mode, bool RightOnly = false>
-class Rescale {
+/// With one rounding, as with two, a lane with no shift to the right has only that of the product.
+template <Rounding Mode>
+class AnyRescale {
  public:
-  HWY_INLINE Rescale(Ints multiplier, Ints shift) : multiplier_(multiplier), left_(hn::Zero(di)), right_(shift) {
-    if constexpr (!RightOnly) {
-      left_ = hn::Max(hn::Neg(shift), hn::Zero(di));
-      right_ = hn::Max(shift, splat(Mode == Rounding::single_rounding ? 1 : 0));
-    }
-    if constexpr (!RightOnly && Mode == Rounding::single_rounding) {
-      // The shift does the rounding, so a lane with none to the right gets one, and doubles a factor to match:
-      // the multiplier if it has room, else v.
-      const auto doubled = shift < splat(1);
-      const auto has_room = multiplier < splat(1 << 30);
-      multiplier_ = multiplier + hn::IfThenElseZero(hn::And(doubled, has_room), multiplier);
-      left_ = left_ + hn::IfThenElseZero(hn::AndNot(has_room, doubled), splat(1));
-    }
-  }
+  HWY_INLINE AnyRescale(Ints multiplier, Ints shift)
+      : multiplier_(multiplier),
+        left_(hn::Max(hn::Neg(shift), hn::Zero(di))),
+        shift_(shift),
+        right_(multiplier, hn::Max(shift, splat(1))) {}
 
   HWY_INLINE Ints operator()(Ints v) const {
-    if constexpr (!RightOnly) v = saturating_shift_left(v, left_);
-    if constexpr (Mode == Rounding::single_rounding) {
-      return shift_halves_up(high_multiply_down(v, multiplier_), right_);
-    } else if constexpr (RightOnly) {
-      return shift_halves_away(high_multiply(v, multiplier_), right_);
-    } else {
-      return rounding_shift(high_multiply(v, multiplier_), right_);
-    }
+    return hn::IfThenElse(shift_ > hn::Zero(di), right_(v),
+                          high_multiply(saturating_shift_left(v, left_), multiplier_));
   }
 
  private:
   Ints multiplier_;
   Ints left_;
-  Ints right_;
+  Ints shift_;
+  RightRescale<Mode == Rounding::double_rounding> right_;
 };
+
+/// With `RightOnly` every shift is at least 1, as in nearly all networks.
+template <Rounding Mode, bool RightOnly = false>
+using Rescale = std::conditional_t<RightOnly, RightRescale<Mode == Rounding::double_rounding>, AnyRescale<Mode>>;
 
 /// Adds an offset within +-65535, clamps to [min, max], and saturates to a type.
 class CodeClamp {
@@ -57,18 +47,13 @@ class CodeClamp {
     return hn::Min(hn::Max(scaled, splat(low_ - offset_)), splat(high_ - offset_)) + splat(offset_);
   }
 
-  /// A block of 8-bit codes. NEON clamps after narrowing, at a quarter of the cost.
-  template <class Code>
+  /// A block of 8-bit codes. Clamping after narrowing costs a quarter.
+  /// With `RightOnly` the values are those of such a Rescale, which leave room for the offset.
+  template <class Code, bool RightOnly>
   [[nodiscard]] HWY_INLINE Bytes bytes(const Four<Ints>& scaled) const {
-    if constexpr (HWY_ARCH_X86 != 0) {
-      return narrow_codes<Code>({(*this)(scaled.a), (*this)(scaled.b), (*this)(scaled.c), (*this)(scaled.d)});
-    } else {
-      const hn::ScalableTag<Code> d;
-      const auto add = [&](Ints v) OPSWEEP_INLINE { return saturating_add(v, splat(offset_)); };
-      const auto codes = hn::BitCast(d, narrow_codes<Code>(apply_to_each(add, scaled)));
-      return hn::BitCast(db,
-                         hn::Clamp(codes, hn::Set(d, static_cast<Code>(low_)), hn::Set(d, static_cast<Code>(high_))));
-    }
+    const auto add = [&](Ints v)
+                         OPSWEEP_INLINE { return RightOnly ? v + splat(offset_) : saturating_add(v, splat(offset_)); };
+    return narrow_between<Code>(apply_to_each(add, scaled), low_, high_);
   }
 
  private:

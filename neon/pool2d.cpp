@@ -205,10 +205,8 @@ Kernel build(const Problem& problem, const Host& host, bool stream) {
 
 Variants pool2d(const Problem& problem, const Host& host) {
   Variants variants{{"vectors", [&] { return build(problem, host, false); }}};
-  if (has_streaming_stores) {
-    variants.insert(host.streams(problem) ? variants.begin() : variants.end(),
-                    {"streamed", [&] { return build(problem, host, true); }});
-  }
+  if (has_streaming_stores)
+    host.offer_streamed(variants, problem, {"streamed", [&] { return build(problem, host, true); }});
   return variants;
 }
 

@@ -49,7 +49,7 @@ void finish_codes(const StripOutput& strip) {
       auto* out = static_cast<uint8_t*>(strip.output);
       for (const int32_t* const end = sums + strip.pixels * block; sums != end; sums += block, out += pitch) {
         const Four<Ints> v = load_block(sums);
-        hn::StoreU(clamp.bytes<Code>({rescale.a(v.a), rescale.b(v.b), rescale.c(v.c), rescale.d(v.d)}), db, out);
+        hn::StoreU(clamp.bytes<Code, true>({rescale.a(v.a), rescale.b(v.b), rescale.c(v.c), rescale.d(v.d)}), db, out);
       }
       return;
     }

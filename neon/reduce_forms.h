@@ -75,15 +75,8 @@ struct FirstPeak : Peak<S32> {
 /// Lane i gets the result of all the lanes of `lines[i]`, which are not merged in order.
 template <class Form>
 HWY_INLINE Partial merge_lanes(std::array<Partial, lanes>& lines) {
-#pragma GCC unroll 4
-  for (size_t count = lanes / 2; count > 0; count /= 2) {
-#pragma GCC unroll 8
-    for (size_t i = 0; i < count; ++i) {
-      const Partial low = lines[2 * i];
-      const Partial high = lines[2 * i + 1];
-      lines[i] = Form::merge({hn::ConcatEven(df, high.value, low.value), hn::ConcatEven(di, high.tag, low.tag)},
-                             {hn::ConcatOdd(df, high.value, low.value), hn::ConcatOdd(di, high.tag, low.tag)});
-    }
-  }
-  return lines[0];
+  return merge_each(lines, [](Partial low, Partial high) OPSWEEP_INLINE {
+    return Form::merge({hn::ConcatEven(df, high.value, low.value), hn::ConcatEven(di, high.tag, low.tag)},
+                       {hn::ConcatOdd(df, high.value, low.value), hn::ConcatOdd(di, high.tag, low.tag)});
+  });
 }

@@ -200,7 +200,7 @@ class PieceReducer {
 
   template <class Visit>
   static HWY_INLINE void for_rows(const T* x, const Piece& piece, Visit visit) {
-#pragma GCC unroll 2
+#pragma GCC unroll 4
     for (size_t row = 0; row < piece.rows; ++row, x += piece.stride) {
       prefetch_block(x, piece.rows * piece.stride * sizeof(T));
       visit(x, row);

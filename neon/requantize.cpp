@@ -27,12 +27,12 @@ struct Constants {
 };
 
 /// `scale` takes a vector of each operand.
-template <class Out, class... In, class Scale>
+template <class Out, bool RightOnly, class... In, class Scale>
 HWY_INLINE void map_to_codes(const Chunk& chunk, CodeClamp clamp, Scale scale) {
   map_blocks<Out, In...>(chunk, [&](const In*... in) OPSWEEP_INLINE {
     const Four<Ints> scaled = apply_to_each(scale, load_block(in)...);
     if constexpr (sizeof(Out) == 1) {
-      return clamp.bytes<Out>(scaled);
+      return clamp.bytes<Out, RightOnly>(scaled);
     } else {
       return apply_to_each(clamp, scaled);
     }
@@ -45,10 +45,11 @@ void run(const Chunk& chunk, const Constants& constants) {
   if constexpr (F == Form::plain || F == Form::biased) {
     const Rescale<Mode, true> rescale(splat(constants.multiplier), splat(constants.shift));
     const auto biased = [&](Ints v, Ints bias) OPSWEEP_INLINE { return rescale(saturating_add(v, bias)); };
-    if constexpr (F == Form::plain) map_to_codes<Out, Sum>(chunk, constants.clamp, rescale);
-    if constexpr (F == Form::biased) map_to_codes<Out, Sum, Sum>(chunk, constants.clamp, biased);
+    if constexpr (F == Form::plain)
+      map_to_codes<Out, true, Sum>(chunk, constants.clamp, [&](Ints v) OPSWEEP_INLINE { return rescale(v); });
+    if constexpr (F == Form::biased) map_to_codes<Out, true, Sum, Sum>(chunk, constants.clamp, biased);
   } else {
-    map_to_codes<Out, Sum, Sum, Sum, Sum>(
+    map_to_codes<Out, F == Form::per_channel, Sum, Sum, Sum, Sum>(
         chunk, constants.clamp, [](Ints v, Ints bias, Ints multiplier, Ints shift) OPSWEEP_INLINE {
           if constexpr (F == Form::general) {
             multiplier = hn::Max(multiplier, hn::Zero(di));

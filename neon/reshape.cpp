@@ -13,17 +13,18 @@ namespace {
 
 using Copy = void (*)(uint8_t*, const uint8_t*, size_t);
 
-template <bool Stream>
+template <bool Stream, bool Interleaved>
 void copy_vectors(uint8_t* to, const uint8_t* from, size_t bytes) {
   const size_t head = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % 64);
-  const size_t words = (bytes - head) / (4 * block) * block;
+  const size_t body = (bytes - head) / (4 * block) * (4 * block);
   std::memcpy(to, from, head);
-  for (size_t i = head; i < head + 4 * words; i += 4 * block) {
-    if constexpr (Stream) prefetch_block(reinterpret_cast<const float*>(from + i), 2048);
-    for (size_t j = 0; j < 4 * block; j += block) store_whole(hn::LoadU(db, from + i + j), db, to + i + j, Stream);
-  }
-  const size_t done = head + 4 * words;
-  std::memcpy(to + done, from + done, bytes - done);
+  for_streams<8, 256>(body, Interleaved, [&](size_t begin, size_t end) OPSWEEP_INLINE {
+    for (size_t i = head + begin; i < head + end; i += 4 * block) {
+      if constexpr (Stream) prefetch_block(reinterpret_cast<const float*>(from + i), Interleaved ? 1024 : 2048);
+      for (size_t j = 0; j < 4 * block; j += block) store_whole(hn::LoadU(db, from + i + j), db, to + i + j, Stream);
+    }
+  });
+  std::memcpy(to + head + body, from + head + body, bytes - head - body);
 }
 
 void copy_with_libc(uint8_t* to, const uint8_t* from, size_t bytes) { std::memcpy(to, from, bytes); }
@@ -42,10 +43,12 @@ Kernel build(const Problem& problem, const Host& host, Copy copy) {
 
 Variants reshape(const Problem& problem, const Host& host) {
   Variants variants{{"memcpy", [&] { return build(problem, host, copy_with_libc); }},
-                    {"vectors", [&] { return build(problem, host, copy_vectors<false>); }}};
+                    {"vectors", [&] { return build(problem, host, copy_vectors<false, false>); }}};
   if (has_streaming_stores) {
-    variants.insert(host.streams(problem) ? variants.begin() : variants.end(),
-                    {"streamed", [&] { return build(problem, host, copy_vectors<true>); }});
+    host.offer_streamed(variants, problem,
+                        {"streamed", [&] { return build(problem, host, copy_vectors<true, false>); }});
+    host.offer_streamed(variants, problem,
+                        {"interleaved", [&] { return build(problem, host, copy_vectors<true, true>); }});
   }
   return variants;
 }

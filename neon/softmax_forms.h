@@ -14,17 +14,43 @@ HWY_INLINE VectorOf<T> as_stored(Floats steps) {
   }
 }
 
+/// exp(-gain d), for the distance d of a code below its line's peak.
+class CodeDecay {
+ public:
+  explicit CodeDecay(double gain) : rate_(-finite_float(gain * std::numbers::log2e)) {
+    // Smaller factors change no code, and their products would be subnormal, which is slow.
+    const auto factor = [&](double d) { return gain * d > 40 ? 0 : static_cast<float>(std::exp(-gain * d)); };
+    for (size_t digit = 0; digit < 16; ++digit) {
+      ones_[digit] = factor(static_cast<double>(digit));
+      sixteens_[digit] = factor(16.0 * static_cast<double>(digit));
+    }
+  }
+
+  HWY_INLINE Floats operator()(Ints distance) const {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    // A vector holds the factor of every hexadecimal digit.
+    return pick_lanes(load(ones_.data()), distance) * pick_lanes(load(sixteens_.data()), hn::ShiftRight<4>(distance));
+#else
+    return exp2(to_float(distance) * splat(rate_));
+#endif
+  }
+
+ private:
+  [[maybe_unused]] float rate_;
+  std::array<float, 16> ones_{};
+  std::array<float, 16> sixteens_{};
+};
+
 template <class T>
 class PlainForm {
  public:
   using Term = float;
 
   PlainForm(const ops::SoftmaxTask& task, const Quantization& /*out*/)
-      : gain_(finite_float(task.gain * std::numbers::log2e)) {}
+      : gain_(finite_float(task.gain * std::numbers::log2e)), decay_(task.gain) {}
 
-  [[nodiscard]] HWY_INLINE Floats term(VectorOf<T> x, Floats peak) const {
-    return exp2((to_float(x) - peak) * splat(gain_));
-  }
+  [[nodiscard]] HWY_INLINE Floats term(Floats x, Floats peak) const { return exp2((x - peak) * splat(gain_)); }
+  [[nodiscard]] HWY_INLINE Floats term(Ints x, Ints peak) const { return decay_(peak - x); }
   static HWY_INLINE Floats weight(Floats term) { return term; }
   static HWY_INLINE Floats factor(Floats total) { return splat(std::is_integral_v<T> ? 256.0F : 1.0F) / total; }
 
@@ -34,6 +60,7 @@ class PlainForm {
 
  private:
   float gain_;
+  CodeDecay decay_;
 };
 
 template <class T>
@@ -42,23 +69,34 @@ class LogarithmForm {
   using Term = float;
 
   LogarithmForm(const ops::SoftmaxTask& task, const Quantization& out)
-      : gain_(finite_float(task.gain)), steps_(1 / out.scale), offset_(static_cast<float>(out.offset)) {}
+      : gain_(finite_float(task.gain / (codes ? out.scale : 1))),
+        steps_(1 / out.scale),
+        offset_(static_cast<float>(out.offset)),
+        decay_(task.gain) {}
 
-  [[nodiscard]] HWY_INLINE Floats term(VectorOf<T> x, Floats peak) const { return (to_float(x) - peak) * splat(gain_); }
-  static HWY_INLINE Floats weight(Floats z) { return exp2(z * splat(std::numbers::log2e_v<float>)); }
+  [[nodiscard]] HWY_INLINE Floats term(Floats x, Floats peak) const { return (x - peak) * splat(gain_); }
+  /// A code's term has the bits of its distance.
+  static HWY_INLINE Floats term(Ints x, Ints peak) { return hn::BitCast(df, peak - x); }
+
+  [[nodiscard]] HWY_INLINE Floats weight(Floats z) const {
+    return codes ? decay_(hn::BitCast(di, z)) : exp2(z * splat(std::numbers::log2e_v<float>));
+  }
 
   [[nodiscard]] HWY_INLINE Floats factor(Floats total) const {
     return hn::NegMulAdd(log(total), splat(steps_), splat(offset_));
   }
 
   [[nodiscard]] HWY_INLINE VectorOf<T> result(Floats z, Floats /*total*/, Floats factor) const {
-    return as_stored<T>(std::is_integral_v<T> ? hn::MulAdd(z, splat(steps_), factor) : z + factor);
+    return as_stored<T>(codes ? hn::NegMulAdd(to_float(hn::BitCast(di, z)), splat(gain_), factor) : z + factor);
   }
 
  private:
-  float gain_;
+  static constexpr bool codes = std::is_integral_v<T>;
+
+  float gain_;  ///< In steps of the output.
   float steps_;
   float offset_;
+  CodeDecay decay_;
 };
 
 template <class T>
@@ -70,9 +108,9 @@ class FixedPointForm {
     std::ranges::copy(task.exp_table(), table_.begin());
   }
 
-  [[nodiscard]] HWY_INLINE Ints term(Ints x, Floats peak) const {
+  [[nodiscard]] HWY_INLINE Ints term(Ints x, Ints peak) const {
     // The mask keeps a spare lane, which may lie above the peak, inside the table.
-    return hn::GatherIndex(di, table_.data(), (round_to_int(peak) - x) & splat(255));
+    return hn::GatherIndex(di, table_.data(), (peak - x) & splat(255));
   }
 
   static HWY_INLINE Ints weight(Ints e) { return hn::ShiftRight<1>(hn::ShiftRight<11>(e) + splat(1)); }

@@ -77,9 +77,3 @@ HWY_INLINE Bytes narrow_codes(const Four<Ints>& v) {
 }
 
 HWY_INLINE Ints high_multiply(Ints a, Ints b) { return Ints(vqrdmulhq_s32(a.raw, b.raw)); }
-
-HWY_INLINE Ints rounding_shift(Ints x, Ints shift) {
-  // SRSHL rounds halves up, so a negative x first loses 1, unless nothing is shifted out.
-  const int32x4_t right = vnegq_s32(shift.raw);
-  return Ints(vrshlq_s32(vqaddq_s32(x.raw, vshrq_n_s32(vandq_s32(x.raw, right), 31)), right));
-}

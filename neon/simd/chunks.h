@@ -8,17 +8,23 @@ HWY_INLINE void store_block(Bytes codes, Out* to, bool stream) {
 /// Stores fn(in...) for each block of a chunk. `fn` takes each operand's address, and gives four vectors or Bytes.
 template <class Out, class... In, class Fn>
 HWY_INLINE void map_blocks(const Chunk& chunk, Fn fn) {
-  // NEON's blocks are small, so two share a round's counting.
-  constexpr size_t step = HWY_ARCH_X86 != 0 ? block : 2 * block;
+  // NEON's blocks are small, so several share a round's counting.
+  constexpr size_t step = HWY_ARCH_X86 != 0 ? block : sizeof(Out) == 1 ? 4 * block : 2 * block;
   const bool stream = chunk.stream;
-  auto* out = static_cast<Out*>(chunk.output);
-  const Out* const end = out + chunk.count;
-  const auto loop = [&](const In*... in) OPSWEEP_INLINE {
+  const bool interleaved = has_streaming_stores && chunk.interleaved;
+  const size_t ahead = interleaved ? 1024 : 2048;
+  auto* const output = static_cast<Out*>(chunk.output);
+  const auto run = [&](Out* out, const Out* end, const In*... in) OPSWEEP_INLINE {
     for (; out != end; out += step, ((in += step), ...)) {
-      if (stream) (prefetch_block(in, 2048), ...);
-      store_block(fn(in...), out, stream);
-      if constexpr (step > block) store_block(fn((in + block)...), out + block, stream);
+      if (stream || interleaved) (prefetch_block(in, ahead), ...);
+#pragma GCC unroll 4
+      for (size_t i = 0; i < step; i += block) store_block(fn((in + i)...), out + i, stream);
     }
+  };
+  const auto loop = [&](const In*... in) OPSWEEP_INLINE {
+    for_streams<sizeof...(In) == 1 ? 8 : 4, 256 / std::max({sizeof(In)...})>(
+        chunk.count, interleaved,
+        [&](size_t begin, size_t end) OPSWEEP_INLINE { run(output + begin, output + end, (in + begin)...); });
   };
   [&]<size_t... I>(std::index_sequence<I...>)
       OPSWEEP_INLINE { loop(static_cast<const In*>(chunk.operands[I])...); }(std::index_sequence_for<In...>());

@@ -9,15 +9,17 @@ HWY_INLINE Four<Floats> load_centred(const T* from, int32_t offset) {
     return apply_to_each([&](Ints codes) OPSWEEP_INLINE { return to_float(codes - splat(offset)); }, load_block(from));
   } else {
 #if !HWY_ARCH_X86
-    // One TBL both widens four codes and puts them in the low bits of 2^23, which spares the conversion.
+    // Interleaving puts each code in the low bits of 2^23, which spares the conversion.
     constexpr uint8_t bias = std::is_signed_v<T> ? 128 : 0;
-    const uint8x16x2_t bytes{vld1q_u8(reinterpret_cast<const uint8_t*>(from)) ^ vdupq_n_u8(bias), vdupq_n_u8(0x4B)};
-    const auto quarter = [&](uint32_t first) OPSWEEP_INLINE {
-      const uint32x4_t picks = uint32x4_t{0, 1, 2, 3} + (0x10FFFF00 + first);
-      return Floats(vreinterpretq_f32_u8(vqtbl2q_u8(bytes, vreinterpretq_u8_u32(picks)))) -
-             splat(static_cast<float>((1 << 23) + bias + offset));
+    const uint8x16_t codes = vld1q_u8(reinterpret_cast<const uint8_t*>(from)) ^ vdupq_n_u8(bias);
+    const uint16x8_t low = vmovl_u8(vget_low_u8(codes));
+    const uint16x8_t high = vmovl_high_u8(codes);
+    const uint16x8_t top = vdupq_n_u16(0x4B00);
+    const auto centred = [&](uint16x8_t bits) OPSWEEP_INLINE {
+      return Floats(vreinterpretq_f32_u16(bits)) - splat(static_cast<float>((1 << 23) + bias + offset));
     };
-    return {quarter(0), quarter(4), quarter(8), quarter(12)};
+    return {centred(vzip1q_u16(low, top)), centred(vzip2q_u16(low, top)), centred(vzip1q_u16(high, top)),
+            centred(vzip2q_u16(high, top))};
 #endif
   }
 }

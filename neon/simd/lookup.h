@@ -75,8 +75,29 @@ class ByteLookup {
 #endif
 };
 
+/// The kernel of a table that only clamps codes of this type, as that of relu often does; else empty.
+template <class Code>
+ChunkKernel clamp_kernel(const ops::ByteTable& table) {
+  const auto low = static_cast<Code>(table[static_cast<uint8_t>(std::numeric_limits<Code>::min())]);
+  const auto high = static_cast<Code>(table[std::numeric_limits<Code>::max()]);
+  for (size_t byte = 0; byte < table.size(); ++byte) {
+    if (static_cast<Code>(table[byte]) != std::min(std::max(static_cast<Code>(byte), low), high)) return {};
+  }
+  return [low, high](const Chunk& chunk) {
+    const hn::ScalableTag<Code> d;
+    const auto lows = hn::Set(d, low);
+    const auto highs = hn::Set(d, high);
+    map_blocks<Code, Code>(chunk, [&](const Code* codes) OPSWEEP_INLINE {
+      return hn::BitCast(db, hn::Clamp(hn::LoadU(d, codes), lows, highs));
+    });
+  };
+}
+
 /// The kernel of any function from 8 bits to 8 bits.
 inline ChunkKernel lookup_kernel(const ops::ByteTable& table) {
+  for (const ChunkKernel& clamp : {clamp_kernel<uint8_t>(table), clamp_kernel<int8_t>(table)}) {
+    if (clamp) return clamp;
+  }
   return [table](const Chunk& chunk) {
     const ByteLookup lookup(table.data());
     map_blocks<uint8_t, uint8_t>(chunk,

@@ -52,3 +52,28 @@ HWY_INLINE VectorOf<T> fold(size_t count, const T* in, VectorOf<T> neutral, Comb
       [&](size_t i, size_t n) OPSWEEP_INLINE { all.a = combine(all.a, first_lanes(load(in + i, n), n, neutral)); });
   return combine(combine(all.a, all.b), combine(all.c, all.d));
 }
+
+/// Lane i gets the result of all the lanes of `lines[i]`. `halve(low, high)` merges each pair of neighbouring lanes.
+template <class V, class Halve>
+HWY_INLINE V merge_each(std::array<V, lanes>& lines, Halve halve) {
+#pragma GCC unroll 4
+  for (size_t count = lanes / 2; count > 0; count /= 2) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; ++i) lines[i] = halve(lines[2 * i], lines[2 * i + 1]);
+  }
+  return lines[0];
+}
+
+/// Calls `run(begin, end)` for ranges that cover `count` elements. If `interleaved`, it takes a `Span` from each of
+/// several distant streams in turn: a core's prefetcher runs only so far ahead in each, which limits its bandwidth.
+template <size_t Streams, size_t Span, class Run>
+HWY_INLINE void for_streams(size_t count, bool interleaved, Run run) {
+  // An odd length keeps the streams in different sets of the cache.
+  const size_t whole_spans = count / (Streams * Span);
+  const size_t length = interleaved && whole_spans > 0 ? (whole_spans - 1) | 1U : 0;
+  for (size_t turn = 0; turn <= Streams * length; ++turn) {
+    const bool rest = turn == Streams * length;
+    const size_t begin = (rest ? turn : turn % Streams * length + turn / Streams) * Span;
+    run(begin, rest ? count : begin + Span);
+  }
+}

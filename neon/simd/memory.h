@@ -95,13 +95,15 @@ HWY_INLINE void store_block(const Four<VectorOf<T>>& v, T* to, bool stream = fal
   }
 }
 
-/// Asks for the block that starts `bytes_ahead` after `at`, which need not exist. Arm's own prefetchers need no help.
+/// Asks for the cache line `bytes_ahead` after `at`, which need not exist. Arm's own prefetchers need no help.
+HWY_INLINE void prefetch_line(const void* at, size_t bytes_ahead) {
+  if constexpr (HWY_ARCH_X86 != 0) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(at) + bytes_ahead));
+  }
+}
+
 template <class T>
 HWY_INLINE void prefetch_block(const T* at, size_t bytes_ahead) {
-  if constexpr (HWY_ARCH_X86 != 0) {
-    for (size_t byte = 0; byte < block * sizeof(T); byte += 64) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array
-      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(at) + bytes_ahead + byte));
-    }
-  }
+  for (size_t byte = 0; byte < block * sizeof(T); byte += 64) prefetch_line(at, bytes_ahead + byte);
 }

@@ -9,7 +9,13 @@ HWY_INLINE Ints limit_towards(Ints v) { return hn::ShiftRight<31>(v) ^ splat(INT
 /// SQADD
 HWY_INLINE Ints saturating_add(Ints a, Ints b) {
   const Ints sum = a + b;
+#if HWY_TARGET <= HWY_AVX3
+  // The sum overflowed where its sign differs from both of theirs.
+  const __mmask16 over = _mm512_movepi32_mask(_mm512_ternarylogic_epi32(a.raw, b.raw, sum.raw, 0x42));
+  return Ints{_mm512_mask_xor_epi32(sum.raw, over, hn::ShiftRight<31>(a).raw, splat(INT32_MAX).raw)};
+#else
   return hn::IfThenElse(((a ^ sum) & (b ^ sum)) < hn::Zero(di), limit_towards(a), sum);
+#endif
 }
 
 /// SQSHL, for shifts of 0 to 31.
@@ -18,19 +24,46 @@ HWY_INLINE Ints saturating_shift_left(Ints v, Ints shift) {
   return hn::IfThenElse((shifted >> shift) == v, shifted, limit_towards(v));
 }
 
-/// floor(a b / 2^31), as SQDMULH. At most one operand is INT32_MIN.
-HWY_INLINE Ints high_multiply_down(Ints a, Ints b) {
-  const hn::ScalableTag<std::uint64_t> wide;
-  const auto even = hn::BitCast(wide, hn::MulEven(a, b));
-  const auto odd = hn::BitCast(wide, hn::MulEven(hn::Shuffle2301(a), hn::Shuffle2301(b)));
-  return hn::OddEven(hn::BitCast(di, odd + odd), hn::BitCast(di, hn::ShiftRight<31>(even)));
-}
+/// v * multiplier / 2^(31 + shift) for shifts of 1 to 31, with the halves of its roundings added to the whole product.
+template <bool RoundsTwice>
+class RightRescale {
+ public:
+  HWY_INLINE RightRescale(Ints multiplier, Ints shift)
+      : multiplier_(multiplier),
+        shift_(shift - splat(1)),
+        even_halves_(halves(hn::BitCast(wide, shift) & hn::Set(wide, 31))),
+        odd_halves_(halves(hn::ShiftRight<32>(hn::BitCast(wide, shift)))) {}
 
-/// x / 2^shift with halves rounded up, as SRSHL, for x below INT32_MAX and shifts of 1 to 31.
-HWY_INLINE Ints shift_halves_up(Ints x, Ints shift) { return hn::ShiftRight<1>((x >> (shift - splat(1))) + splat(1)); }
+  HWY_INLINE Ints operator()(Ints v) const {
+    const Ints even = rounded_product(v, multiplier_, even_halves_);
+    const Ints odd = rounded_product(hn::Shuffle2301(v), hn::Shuffle2301(multiplier_), odd_halves_);
+#if HWY_TARGET <= HWY_AVX3
+    return Ints{_mm512_mask_shuffle_epi32(odd.raw, 0x5555, even.raw, _MM_PERM_CDAB)} >> shift_;
+#else
+    return hn::OddEven(odd, hn::Shuffle2301(even)) >> shift_;
+#endif
+  }
 
-/// rounding_shift, for x strictly inside int32 and shifts of 1 to 31.
-HWY_INLINE Ints shift_halves_away(Ints x, Ints shift) { return shift_halves_up(x + hn::ShiftRight<31>(x), shift); }
+ private:
+  static constexpr hn::ScalableTag<std::uint64_t> wide{};
+  using Longs = hn::Vec<hn::ScalableTag<std::uint64_t>>;
+
+  /// Those of a negative v, whose second rounding takes halves down.
+  static HWY_INLINE Longs halves(Longs shift) {
+    const Longs first = hn::Set(wide, 1U << 30U);
+    return RoundsTwice ? (first << shift) - first : first << shift;
+  }
+
+  static HWY_INLINE Ints rounded_product(Ints v, Ints multiplier, Longs added) {
+    if constexpr (RoundsTwice) added += hn::AndNot(hn::BitCast(wide, v), hn::Set(wide, 1U << 31U));
+    return hn::BitCast(di, hn::BitCast(wide, hn::MulEven(v, multiplier)) + added);
+  }
+
+  Ints multiplier_;
+  Ints shift_;
+  Longs even_halves_;
+  Longs odd_halves_;
+};
 
 #else
 
@@ -39,8 +72,21 @@ HWY_INLINE Ints saturating_shift_left(Ints v, Ints shift) { return Ints(vqshlq_s
 HWY_INLINE Ints high_multiply_down(Ints a, Ints b) { return Ints(vqdmulhq_s32(a.raw, b.raw)); }
 HWY_INLINE Ints shift_halves_up(Ints x, Ints shift) { return Ints(vrshlq_s32(x.raw, vnegq_s32(shift.raw))); }
 
-HWY_INLINE Ints shift_halves_away(Ints x, Ints shift) {
-  return shift_halves_up(Ints(vsraq_n_s32(x.raw, x.raw, 31)), shift);
-}
+/// 3 instructions, or 2 for a single rounding.
+template <bool RoundsTwice>
+class RightRescale {
+ public:
+  HWY_INLINE RightRescale(Ints multiplier, Ints shift) : multiplier_(multiplier), shift_(shift) {}
+
+  HWY_INLINE Ints operator()(Ints v) const {
+    if constexpr (!RoundsTwice) return shift_halves_up(high_multiply_down(v, multiplier_), shift_);
+    const Ints product = high_multiply(v, multiplier_);
+    return shift_halves_up(Ints(vsraq_n_s32(product.raw, product.raw, 31)), shift_);
+  }
+
+ private:
+  Ints multiplier_;
+  Ints shift_;
+};
 
 #endif

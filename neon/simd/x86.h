@@ -123,16 +123,14 @@ HWY_INLINE Ints high_multiply(Ints a, Ints b) {
   return hn::OddEven(hn::BitCast(di, odd + odd), hn::BitCast(di, hn::ShiftRight<31>(even)));
 }
 
-/// x / 2^shift with halves rounded away from zero, for shifts of 0 to 31.
-HWY_INLINE Ints rounding_shift(Ints x, Ints shift) {
-  const auto half = hn::ShiftRight<1>(hn::Set(du, 1) << hn::BitCast(du, shift));
-  const Ints magnitude = hn::BitCast(di, (hn::BitCast(du, hn::Abs(x)) + half) >> hn::BitCast(du, shift));
-  return hn::IfThenElse(x < hn::Zero(di), hn::Neg(magnitude), magnitude);
-}
-
 #if HWY_TARGET <= HWY_AVX3
 /// v less the nearest whole number; 0 for an infinity.
 HWY_INLINE Floats fraction(Floats v) { return Floats{_mm512_maskz_reduce_ps(0xFFFF, v.raw, 0)}; }
+
+/// For each lane, the lane of `table` that the low four bits of its index name.
+HWY_INLINE Floats pick_lanes(Floats table, Ints index) {
+  return Floats{_mm512_maskz_permutexvar_ps(0xFFFF, index.raw, table.raw)};
+}
 
 /// v * 2^whole
 HWY_INLINE Floats scale_by_power(Floats v, Floats whole) {
