@@ -3,35 +3,6 @@
 // The cores notice a run of whole-line writes themselves.
 inline constexpr bool has_streaming_stores = false;
 
-template <class D>
-HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* from, size_t count) {
-  if (count == hn::MaxLanes(d)) return hn::LoadU(d, from);
-  if constexpr (hn::MaxLanes(D{}) == lanes) {
-    hn::Vec<D> v = hn::InsertLane(hn::Zero(d), 0, from[0]);
-    if (count > 1) v = hn::InsertLane(v, 1, from[1]);
-    return count > 2 ? hn::InsertLane(v, 2, from[2]) : v;
-  } else {
-    std::array<hn::TFromD<D>, hn::MaxLanes(D{})> copy{};
-    std::memcpy(copy.data(), from, count * sizeof(*from));
-    return hn::LoadU(d, copy.data());
-  }
-}
-
-template <class D>
-HWY_INLINE void store_first(hn::Vec<D> v, D d, hn::TFromD<D>* to, size_t count) {
-  if (count == hn::MaxLanes(d)) {
-    hn::StoreU(v, d, to);
-  } else if constexpr (hn::MaxLanes(D{}) == lanes) {
-    to[0] = v.raw[0];
-    if (count > 1) to[1] = v.raw[1];
-    if (count > 2) to[2] = v.raw[2];
-  } else {
-    std::array<hn::TFromD<D>, hn::MaxLanes(D{})> copy;
-    hn::StoreU(v, d, copy.data());
-    std::memcpy(to, copy.data(), count * sizeof(*to));
-  }
-}
-
 // Highway's Max is FMAXNM, which drops a NaN; FMAX keeps it.
 HWY_INLINE Floats max_or_nan(Floats a, Floats b) { return Floats(vmaxq_f32(a.raw, b.raw)); }
 HWY_INLINE Floats min_or_nan(Floats a, Floats b) { return Floats(vminq_f32(a.raw, b.raw)); }

@@ -58,6 +58,8 @@ HWY_INLINE Ints splat(int32_t value) { return hn::Set(di, value); }
 #include "neon/simd/aarch64.h"
 #endif
 // Each builds on those before it.
+#include "neon/simd/partial.h"
+//
 #include "neon/simd/memory.h"
 //
 #include "neon/simd/loops.h"

@@ -2,32 +2,6 @@
 
 inline constexpr bool has_streaming_stores = true;
 
-/// The first `count` lanes; the rest are 0, and their memory is not touched.
-template <class D>
-HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* from, size_t count) {
-  if constexpr (HWY_TARGET <= HWY_AVX3 || (HWY_TARGET == HWY_AVX2 && sizeof(*from) == 4)) {
-    return hn::MaskedLoad(hn::FirstN(d, count), d, from);
-  } else {
-    if (count == hn::MaxLanes(d)) return hn::LoadU(d, from);
-    std::array<hn::TFromD<D>, hn::MaxLanes(D{})> copy{};
-    std::memcpy(copy.data(), from, count * sizeof(*from));
-    return hn::LoadU(d, copy.data());
-  }
-}
-
-template <class D>
-HWY_INLINE void store_first(hn::Vec<D> v, D d, hn::TFromD<D>* to, size_t count) {
-  if constexpr (HWY_TARGET <= HWY_AVX3) {
-    hn::BlendedStore(v, hn::FirstN(d, count), d, to);
-  } else if (count == hn::MaxLanes(d)) {
-    hn::StoreU(v, d, to);
-  } else {
-    std::array<hn::TFromD<D>, hn::MaxLanes(D{})> copy;
-    hn::StoreU(v, d, copy.data());
-    std::memcpy(to, copy.data(), count * sizeof(*to));
-  }
-}
-
 /// Bounds that keep a NaN in `v`: maxps and minps give their second operand.
 HWY_INLINE Floats at_least(Floats v, Floats low) { return hn::Max(low, v); }
 HWY_INLINE Floats at_most(Floats v, Floats high) { return hn::Min(high, v); }
