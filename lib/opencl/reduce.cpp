@@ -131,7 +131,7 @@ class ReduceLaunches {
     if (narrow_) return std::clamp<size_t>(task_.along ? team : 32 * team, 256, largest_group());
     if (task_.along) return std::max<size_t>(team, 64);
     // Larger groups leave fewer parts to merge.
-    if (split) return size_of(type_) < 4 ? 512 : 256;
+    if (split) return size_of(type_) == 1 ? 512 : 256;
     return team == 1 ? 128 : largest_group();
   }
 
