@@ -23,5 +23,5 @@ def draw(panels: dict[str, list[Timed]], file: Path) -> None:
         axes.set_yticks(range(len(ops)), ops)
         axes.set(title=title, xlabel="speed against the fastest peer")
         axes.grid(axis="x", alpha=0.3)
-    figure.axes[0].legend(loc="upper left", fontsize=8)
+    figure.axes[0].legend(loc="upper right", fontsize=8)
     figure.savefig(file, dpi=90)
