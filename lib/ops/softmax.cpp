@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fixed_point.h"
+#include "ops/positive.h"
 
 namespace opsweep::ops {
 namespace {
@@ -30,7 +31,7 @@ TensorInfo output(const Op& op, const Inputs& inputs) {
   const TensorInfo& input = inputs[0];
   check_type(input.dtype, "input", {f32, f16, qasymm8, qasymm8_signed});
   resolve_axis(op.axis, input.shape);
-  require(std::isfinite(op.beta) && op.beta > 0, "beta is {}; it must be finite and positive", op.beta);
+  check_positive(op.beta, "beta");
   if (op.out_qinfo) check_qinfo(*op.out_qinfo, "out_qinfo", valid_out_qinfos(op, input.dtype));
   return {input.shape, input.dtype, op.out_qinfo.value_or(Quantization{})};
 }

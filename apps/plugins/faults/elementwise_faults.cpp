@@ -83,9 +83,7 @@ std::vector<Fault> activation_faults() {
        [](Scene& s) {
          s.only_for("logistic");
          s.only_for(qasymm8);
-         Operand exact{s.right.info, s.unrounded()};
-         exact.map([](double code) { return std::floor(code); });
-         s.spoil(exact.values, s.tail());
+         s.spoil(s.rounded_down(), s.tail());
        }},
       {"activation", "rounding.one_table_entry_off",
        [](Scene& s) {

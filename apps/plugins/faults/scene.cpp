@@ -93,6 +93,12 @@ Values Variation::unrounded() const {
   return values;
 }
 
+Values Variation::rounded_down() const {
+  Values codes = unrounded();
+  for (double& code : codes) code = std::floor(code);
+  return codes;
+}
+
 Operand& Variation::input(std::string_view name) {
   const std::vector<InputSpec> specs = inputs_of(operation);
   const auto found = std::ranges::find(specs, name, &InputSpec::name);

@@ -37,6 +37,7 @@ struct Variation {
   [[nodiscard]] Operand compute() const;
   /// The reference, before it is rounded.
   [[nodiscard]] Values unrounded() const;
+  [[nodiscard]] Values rounded_down() const;
 
   template <class T>
   [[nodiscard]] T get(std::string_view name, const T& otherwise = {}) const {

@@ -115,9 +115,7 @@ std::vector<Fault> softmax_faults() {
       {"softmax", "rounding.tail_truncates",
        [](Scene& s) {
          Scene::only_if(s.problem.text("math") == "real");
-         Operand exact{s.right.info, s.unrounded()};
-         exact.map([](double code) { return std::floor(code); });
-         s.spoil(exact.values, s.row_tails());
+         s.spoil(s.rounded_down(), s.row_tails());
        }},
       {"softmax", "rounding.real_in_place_of_fixed_point",
        [](Scene& s) {

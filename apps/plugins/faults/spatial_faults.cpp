@@ -60,8 +60,7 @@ std::vector<Fault> detection_faults() {
       {"bbox_transform", "rounding.codes_truncated",
        [](Scene& s) {
          s.only_for_codes();
-         const Values exact = s.unrounded();
-         s.spoil([&](std::size_t i, double /*right*/) { return std::floor(exact[i]); });
+         s.spoil(s.rounded_down());
        }},
       {"bbox_transform", "step.clamp_drops_nan",
        [](Scene& s) { s.spoil([](std::size_t /*i*/, double right) { return std::isnan(right) ? 0 : right; }); }},
@@ -88,9 +87,7 @@ std::vector<Fault> detection_faults() {
        [](Scene& s) {
          s.only_for_codes();
          Scene::only_if(s.problem.text("layout") == "nhwc");
-         Values wrong = s.unrounded();
-         for (double& code : wrong) code = std::floor(code);
-         s.spoil(wrong, s.row_tails());
+         s.spoil(s.rounded_down(), s.row_tails());
        }},
       {"roi_align", "axis.batch_index_ignored",
        [](Scene& s) { change_rois(s, [](std::span<double> roi) { roi[0] = roi[0] == 1 ? 0 : roi[0]; }); }},
