@@ -6,7 +6,8 @@ option(OPSWEEP_OPENCL "Build the OpenCL backend" ON)
 option(OPSWEEP_PROGRAM "Build the program and its plugins" ${PROJECT_IS_TOP_LEVEL})
 option(OPSWEEP_TESTS "Offer the `tests` target" OFF)
 option(OPSWEEP_WERROR "Treat compiler warnings as errors" OFF)
-set(OPSWEEP_X86_TARGETS "avx2;avx512;avx512_vnni" CACHE STRING "The x86 vector targets to build beside ssse3")
+set(OPSWEEP_X86_TARGETS all CACHE STRING
+    "The x86 vector targets to build beside ssse3: all, native, or some of avx2;avx512;avx512_vnni")
 
 include(GNUInstallDirs)
 include(scripts/cmake/helpers.cmake)

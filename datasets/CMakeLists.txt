@@ -1,8 +1,7 @@
-find_package(nlohmann_json REQUIRED)
+# Recipes register themselves, so their objects are linked whole, and not through an archive.
+opsweep_layer(recipes datasets/recipes USES harness)
 
-opsweep_glob(sources datasets/*.cpp)
-add_library(opsweep_datasets STATIC ${sources})
-set_target_properties(opsweep_datasets PROPERTIES UNITY_BUILD_MODE GROUP)
-target_include_directories(opsweep_datasets PUBLIC "${PROJECT_SOURCE_DIR}" "${OPSWEEP_GENERATED}")
-target_link_libraries(opsweep_datasets PUBLIC opsweep fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
-opsweep_embed(opsweep_datasets datasets datasets/*.json)
+# What a program links in order to make and judge cases.
+add_library(opsweep_datasets INTERFACE)
+target_link_libraries(opsweep_datasets INTERFACE opsweep opsweep_harness $<TARGET_OBJECTS:opsweep_recipes>
+  $<TARGET_OBJECTS:opsweep_harness> $<TARGET_OBJECTS:opsweep_harness_verdict> $<TARGET_OBJECTS:opsweep_support>)

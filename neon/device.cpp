@@ -21,10 +21,12 @@ class CpuDevice final : public detail::Device {
             .driver = fmt::format("{} on Highway {}.{}.{}", target.name, HWY_MAJOR, HWY_MINOR, HWY_PATCH),
             .emulated = is_emulated(),
             .memory_bytes = memory_bytes()};
+    using enum DataType;
+    info.types = {f32, f16, s32, qasymm8, qasymm8_signed, qasymm16, qsymm16};
   }
 
   Variants variants(const Problem& problem, std::size_t /*group_size*/) override {
-    return target_.operators[problem.op_index](problem, host_);
+    return target_.variants(problem, host_);
   }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {

@@ -11,9 +11,14 @@
 namespace opsweep::cpu::HWY_NAMESPACE {
 
 #define OPSWEEP_DECLARE(name) Variants name(const Problem&, const Host&);
-#define OPSWEEP_ENTRY(name) &(name),
-OPSWEEP_OPERATORS(OPSWEEP_DECLARE)
-constexpr std::array table{OPSWEEP_OPERATORS(OPSWEEP_ENTRY)};
+OPSWEEP_CPU_OPERATORS(OPSWEEP_DECLARE)
+
+Variants variants_for(const Problem& problem, const Host& host) {
+#define OPSWEEP_ENTRY(op) \
+  if (problem.operation.name == #op) return op(problem, host);
+  OPSWEEP_CPU_OPERATORS(OPSWEEP_ENTRY)
+  return {};
+}
 
 }  // namespace opsweep::cpu::HWY_NAMESPACE
 
@@ -24,22 +29,22 @@ const std::vector<Target>& supported_targets() {
   static const std::vector<Target> all = [] {
     std::vector<Target> found;
 #if HWY_ARCH_X86
-    const std::int64_t runnable = hwy::SupportedTargets();
+    [[maybe_unused]] const std::int64_t runnable = hwy::SupportedTargets();
 #if HWY_TARGETS & HWY_AVX3_DL
-    if ((runnable & HWY_AVX3_DL) != 0) found.push_back({"avx512_vnni", N_AVX3_DL::table});
+    if ((runnable & HWY_AVX3_DL) != 0) found.push_back({"avx512_vnni", N_AVX3_DL::variants_for});
 #endif
 #if HWY_TARGETS & HWY_AVX3
-    if ((runnable & HWY_AVX3) != 0) found.push_back({"avx512", N_AVX3::table});
+    if ((runnable & HWY_AVX3) != 0) found.push_back({"avx512", N_AVX3::variants_for});
 #endif
 #if HWY_TARGETS & HWY_AVX2
-    if ((runnable & HWY_AVX2) != 0) found.push_back({"avx2", N_AVX2::table});
+    if ((runnable & HWY_AVX2) != 0) found.push_back({"avx2", N_AVX2::variants_for});
 #endif
 #if HWY_TARGETS & HWY_SSSE3
-    found.push_back({"ssse3", N_SSSE3::table});
+    found.push_back({"ssse3", N_SSSE3::variants_for});
 #endif
 #else
     // Highway's own check wants AES, which a Raspberry Pi 4 lacks. Every AArch64 core has NEON.
-    found.push_back({"neon", HWY_NAMESPACE::table});
+    found.push_back({"neon", HWY_NAMESPACE::variants_for});
 #endif
     return found;
   }();

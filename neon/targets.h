@@ -6,7 +6,7 @@ namespace opsweep::cpu {
 
 struct Target {
   std::string name;
-  std::span<const VariantsFunction> operators;  ///< In the order of registry/operators.txt.
+  VariantsFunction variants;  ///< For any operator; none if it has no CPU kernel.
 };
 
 /// Those that were compiled and that this processor runs, best first.

@@ -5,10 +5,20 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-double half_ulp_of_f16(double value) {
+/// Half the gap between the floats of this type that lie around `value`.
+double half_ulp(const TypeTraits& type, double value) {
   constexpr std::uint64_t exponent_bits = 0x7FFULL << 52U;
-  const double in_range = std::clamp(std::abs(value), 0x1p-14, 65504.0);
-  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(in_range) & exponent_bits) * 0x1p-11;
+  const double in_range = std::clamp(std::abs(value), detail::power_of_two(type.min_exponent), type.highest);
+  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(in_range) & exponent_bits) *
+         detail::power_of_two(-type.precision);
+}
+
+/// The integer type that holds a float's bits.
+DataType bits_of(DataType type) {
+  for (const DataType candidate : all_data_types) {
+    if (!is_float(candidate) && size_of(candidate) == size_of(type)) return candidate;
+  }
+  throw Unsupported("no integer type has the size of " + std::string(name_of(type)));
 }
 
 }  // namespace
@@ -32,13 +42,16 @@ void Emitter::real(std::size_t index, double value, double bound) {
 }
 
 void Emitter::real_as_float(std::size_t index, double value, double bound) {
-  const double overflow = type_ == DataType::f16 ? 65520 : 0x1.ffffffp127;
+  const TypeTraits& traits = traits_of(type_);
+  const double overflow = traits.highest + half_ulp(traits, traits.highest);
   if (!std::isfinite(value)) {
     push(index, value, 0);
   } else if (std::abs(value) - bound >= overflow) {
     push(index, std::copysign(infinity, value), 0);
   } else {
-    const double storing = type_ == DataType::f16 ? model_.half_ulps * half_ulp_of_f16(value) : 0;
+    // The bound of float32 arithmetic has its last rounding in it already.
+    const bool narrower = traits.precision < traits_of(DataType::f32).precision;
+    const double storing = narrower ? model_.half_ulps * half_ulp(traits, value) : 0;
     push(index, value, bound + storing + model_.floor);
   }
 }
@@ -60,12 +73,12 @@ void Emitter::exact(std::size_t index, double value) {
     real_as_code(index, value, 0);
     return;
   }
-  const double stored = type_ == DataType::f16 ? half_to_double(double_to_half(value)) : static_cast<float>(value);
+  const double stored = rounded_to(type_, value);
   push(index, stored, std::abs(stored) < model_.floor ? model_.floor : 0);
 }
 
 void Emitter::same_bits(std::size_t index, const void* data) {
-  if (is_float(type_)) read_as_ = type_ == DataType::f32 ? DataType::s32 : DataType::qasymm16;
+  if (is_float(read_as_)) read_as_ = bits_of(type_);
   push(index, load_element(read_as_, data, index), 0);
 }
 

@@ -4,7 +4,9 @@ add_custom_target(tests)
 
 opsweep_glob(sources tests/unit/*.cpp)
 add_executable(unit_tests ${sources})
-target_link_libraries(unit_tests PRIVATE opsweep_app opsweep_private_headers opsweep_simd GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE opsweep_app opsweep_simd GTest::gtest_main)
+# Headers alone: the objects of these layers are in the library.
+target_include_directories(unit_tests PRIVATE $<TARGET_PROPERTY:opsweep_registry,INTERFACE_INCLUDE_DIRECTORIES>)
 # Tests compile quicker this way, and spend their time in the library.
 target_compile_options(unit_tests PRIVATE -O0)
 set_source_files_properties(unit/simd_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "commands/commands.h"
-#include "datasets/core/text.h"
-#include "sweep/first_failure.h"
-#include "sweep/sweep.h"
+#include "support/text.h"
+#include "workers/first_failure.h"
+#include "workers/sweep.h"
 
 namespace opsweep {
 namespace {

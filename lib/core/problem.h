@@ -11,7 +11,6 @@ struct Problem {
   Operation operation;
   Inputs inputs;
   TensorInfo output;
-  std::size_t op_index = 0;              ///< Its line in registry/operators.txt.
   std::vector<const void*> constants{};  ///< Host data or null, for each input. Valid during prepare only.
 };
 

@@ -11,7 +11,7 @@
 namespace opsweep::opencl {
 
 #define OPSWEEP_DECLARE(name) Choices name(const Problem&, const Limits&);
-OPSWEEP_OPERATORS(OPSWEEP_DECLARE)
+OPSWEEP_CL_OPERATORS(OPSWEEP_DECLARE)
 
 namespace {
 
@@ -25,9 +25,10 @@ Choices choices_for(const Problem& problem, const Limits& limits) {
       throw Unsupported(fmt::format("a tensor has {} elements; the OpenCL kernels take {}", elements, max_elements));
     }
   }
-#define OPSWEEP_ENTRY(name) &(name),
-  static constexpr std::array all{OPSWEEP_OPERATORS(OPSWEEP_ENTRY)};
-  return all.at(problem.op_index)(problem, limits);
+#define OPSWEEP_ENTRY(op) \
+  if (problem.operation.name == #op) return op(problem, limits);
+  OPSWEEP_CL_OPERATORS(OPSWEEP_ENTRY)
+  return {};
 }
 
 class OpenClDevice final : public QueueDevice {
@@ -41,6 +42,8 @@ class OpenClDevice final : public QueueDevice {
             .emulated = platform == "Oclgrind",
             .memory = Memory::opencl,
             .memory_bytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()};
+    using enum DataType;
+    info.types = {f32, f16, s32, qasymm8, qasymm8_signed, qasymm16, qsymm16};
   }
 
   Variants variants(const Problem& problem, std::size_t group_size) override {

@@ -38,7 +38,7 @@ ActivationTraits traits_of(ActivationFunction fn) {
 /// The only valid one, for the functions whose range is known.
 std::optional<Quantization> fixed_out_qinfo(ActivationFunction fn, DataType type) {
   if (fn != ActivationFunction::logistic && fn != ActivationFunction::tanh) return std::nullopt;
-  if (size_of(type) != 1) return Quantization{1.0F / 32768, 0};
+  if (type == DataType::qsymm16) return Quantization{1.0F / 32768, 0};
   const std::int32_t lowest = code_range(type).lowest;
   return fn == ActivationFunction::logistic ? Quantization{1.0F / 256, lowest} : Quantization{1.0F / 128, lowest + 128};
 }

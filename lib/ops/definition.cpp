@@ -21,11 +21,15 @@ void check_tensor(const TensorInfo& tensor, std::string_view name) {
     throw InvalidArgument(fmt::format("{} has shape {}; {}", name, to_string(tensor.shape),
                                       size < 1 ? "every dimension must be at least 1" : "the limit is 2^48 elements"));
   }
+  const TypeTraits& traits = traits_of(tensor.dtype);
+  const auto row = static_cast<std::size_t>(tensor.shape.empty() ? 1 : tensor.shape.back());
+  require(row % traits.block_elements == 0, "{} has rows of {} elements; {} stores whole blocks of {}", name, row,
+          name_of(tensor.dtype), traits.block_elements);
   if (!is_quantized(tensor.dtype)) return;
   const auto [scale, offset] = tensor.qinfo;
   require(std::isfinite(scale) && scale > 0, "{} has scale {}; it must be finite and positive", name, scale);
   require(offset >= -max_offset && offset <= max_offset, "{} has offset {} (use -65535 to 65535)", name, offset);
-  require(tensor.dtype != DataType::qsymm16 || offset == 0, "{} has offset {}; qsymm16 takes only 0", name, offset);
+  require(traits.takes_offset || offset == 0, "{} has offset {}; {} takes only 0", name, offset, name_of(tensor.dtype));
 }
 
 void check_type(DataType type, std::string_view name, std::initializer_list<DataType> allowed) {

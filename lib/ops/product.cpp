@@ -96,7 +96,8 @@ void ProductTask::read_weights(const void* data, std::size_t set, std::size_t ch
   switch (weights.dtype) {
     case DataType::qasymm8: return read(static_cast<const std::uint8_t*>(data));
     case DataType::qasymm8_signed: return read(static_cast<const std::int8_t*>(data));
-    default: return read(static_cast<const float*>(data));
+    case DataType::f32: return read(static_cast<const float*>(data));
+    default: throw Unsupported(fmt::format("weights of {} cannot be packed", name_of(weights.dtype)));
   }
 }
 

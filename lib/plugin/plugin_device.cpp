@@ -105,6 +105,8 @@ class PluginDevice final : public HostedDevice {
     info.driver = queue_ != nullptr ? description + " on " + info.driver : description;
     info.alignment = std::max<std::size_t>(plugin.alignment, 1);
     info.padding = plugin.padding;
+    using enum DataType;
+    info.types = {f32, f16, s32, qasymm8, qasymm8_signed, qasymm16, qsymm16};  // Those that plugin.h names.
     setting_.threads = threads;
     if (queue_ == nullptr) return;
     const QueueDevice::Handles handles = queue_->handles();

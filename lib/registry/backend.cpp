@@ -53,10 +53,21 @@ PreparedOperator build(const std::shared_ptr<detail::Device>& device, const Prob
   return Access::prepared({device, problem.inputs, problem.output, variant.name, variant.build()});
 }
 
+/// No kernel ever sees a type that its backend has not stated.
+Variants variants_of(detail::Device& device, const Problem& problem, std::size_t group_size) {
+  const auto check = [&](const TensorInfo& tensor) {
+    if (std::ranges::find(device.info.types, tensor.dtype) != device.info.types.end()) return;
+    throw Unsupported(fmt::format("{} has no kernels for the type {}", device.info.name, name_of(tensor.dtype)));
+  };
+  std::ranges::for_each(problem.inputs, check);
+  check(problem.output);
+  return device.variants(problem, group_size);
+}
+
 /// The first variant that builds, or the one of that name.
 PreparedOperator choose(const std::shared_ptr<detail::Device>& device, const Problem& problem,
                         const TunedChoice& choice) {
-  const Variants variants = device->variants(problem, choice.group_size);
+  const Variants variants = variants_of(*device, problem, choice.group_size);
   std::string refusal;
   for (const Variant& variant : variants) {
     if (!choice.variant.empty() && strcasecmp(variant.name.c_str(), choice.variant.c_str()) != 0) continue;
@@ -84,8 +95,9 @@ Backend Access::backend(std::shared_ptr<Device> device, const BackendOptions& op
 Tensor Access::tensor(TensorInfo info, std::shared_ptr<Device> device, std::shared_ptr<void> memory,
                       std::size_t offset) {
   const std::uintptr_t base = device->info.memory == Memory::host ? std::bit_cast<std::uintptr_t>(memory.get()) : 0;
-  require((base + offset) % size_of(info.dtype) == 0, "a tensor of {} must start on a multiple of {} bytes",
-          name_of(info.dtype), size_of(info.dtype));
+  const std::size_t alignment = traits_of(info.dtype).alignment;
+  require((base + offset) % alignment == 0, "a tensor of {} must start on a multiple of {} bytes", name_of(info.dtype),
+          alignment);
   Tensor tensor;
   tensor.info_ = std::move(info);
   tensor.device_ = std::move(device);
@@ -157,14 +169,14 @@ PreparedOperator Backend::prepare(const Operation& operation, const Inputs& inpu
 std::vector<std::string> Backend::variants(const Operation& operation, const Inputs& inputs) const {
   const Problem problem = make_problem(operation, inputs);
   std::vector<std::string> names;
-  for (const Variant& variant : device_->variants(problem, 0)) names.push_back(variant.name);
+  for (const Variant& variant : variants_of(*device_, problem, 0)) names.push_back(variant.name);
   return names;
 }
 
 std::vector<PreparedOperator> Backend::prepare_copies(const TensorInfo& info) const {
   const Problem problem = make_problem(Reshape{info.shape}, {info});
   std::vector<PreparedOperator> copies;
-  for (const Variant& variant : device_->hardware().variants(problem, 0)) {
+  for (const Variant& variant : variants_of(device_->hardware(), problem, 0)) {
     copies.push_back(build(device_, problem, variant));
   }
   return copies;

@@ -3,24 +3,14 @@
 
 #include "core/check.h"
 #include "core/hosted_device.h"
-#include "operator_list.h"
-#include "reference/job.h"
+#include "registry/operator_table.h"
 #include "registry/registry.h"
 
 namespace opsweep {
 
-namespace reference {
-#define OPSWEEP_DECLARE_REFERENCE(name) void name(const Job&);
-OPSWEEP_OPERATORS(OPSWEEP_DECLARE_REFERENCE)
-}  // namespace reference
-
 namespace {
 
-void run_reference(const reference::Job& job) {
-#define OPSWEEP_ENTRY(name) &reference::name,
-  static constexpr std::array all{OPSWEEP_OPERATORS(OPSWEEP_ENTRY)};
-  all.at(job.problem().op_index)(job);
-}
+void run_reference(const reference::Job& job) { operator_entry(job.problem().operation.name).reference(job); }
 
 void write_reference(const Problem& problem, const Arguments& arguments) {
   std::vector<const void*> data(problem.inputs.size());
@@ -36,6 +26,7 @@ class ReferenceDevice final : public HostedDevice {
  public:
   explicit ReferenceDevice(std::shared_ptr<Device> host) : HostedDevice(std::move(host)) {
     info.driver = "double precision";
+    info.types.assign(all_data_types.begin(), all_data_types.end());
   }
 
   Variants variants(const Problem& problem, std::size_t /*group_size*/) override {

@@ -12,15 +12,47 @@ function(opsweep_glob variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-# Writes operator_list.h, whose OPSWEEP_OPERATORS(X) calls X with each line of operators.txt,
-# and opsweep/opsweep.h, which includes the whole C++ API.
+# A layer is an object library that sees its own headers, as "NAME/header.h", and those of the layers that it USES.
+# Its include folder holds nothing but a link to its sources, so that any other include fails to compile.
+function(opsweep_layer name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 given "" "" "SOURCES;USES")
+  if(NOT given_SOURCES)
+    set(given_SOURCES "${folder}/*.cpp")
+  endif()
+  opsweep_glob(sources ${given_SOURCES})
+  string(MAKE_C_IDENTIFIER "${name}" identifier)
+  set(target opsweep_${identifier})
+  add_library(${target} OBJECT ${sources})
+  set(headers "${PROJECT_BINARY_DIR}/layers/${identifier}")
+  get_filename_component(parent "${headers}/${name}" DIRECTORY)
+  file(MAKE_DIRECTORY "${parent}")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${headers}/${name}" SYMBOLIC)
+  target_include_directories(${target} PUBLIC "${headers}" PRIVATE "${OPSWEEP_GENERATED}")
+  list(TRANSFORM given_USES PREPEND opsweep_)
+  target_link_libraries(${target} PUBLIC ${given_USES})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
+# Writes operator_list.h from operators.txt: OPSWEEP_OPERATORS(X) calls X with each operator, and OPSWEEP_CPU_OPERATORS
+# and OPSWEEP_CL_OPERATORS with those that have such kernels. Also writes opsweep/opsweep.h, the whole C++ API.
 function(opsweep_operator_list)
   set(list_file "${PROJECT_SOURCE_DIR}/lib/registry/operators.txt")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${list_file}")
-  file(STRINGS "${list_file}" names)
-  list(JOIN names ") X(" calls)
-  file(CONFIGURE OUTPUT "${OPSWEEP_GENERATED}/operator_list.h"
-       CONTENT "#pragma once\n#define OPSWEEP_OPERATORS(X) X(${calls})\n")
+  file(STRINGS "${list_file}" lines REGEX "^[^#]")
+  set(all "#define OPSWEEP_OPERATORS(X)")
+  set(cpu "#define OPSWEEP_CPU_OPERATORS(X)")
+  set(cl "#define OPSWEEP_CL_OPERATORS(X)")
+  foreach(line IN LISTS lines)
+    separate_arguments(backends UNIX_COMMAND "${line}")
+    list(POP_FRONT backends name)
+    foreach(backend IN LISTS backends ITEMS all)
+      if(NOT backend MATCHES "^(all|cpu|cl)$")
+        message(FATAL_ERROR "${list_file}: ${name} names the backend ${backend} (use cpu or cl)")
+      endif()
+      string(APPEND ${backend} " X(${name})")
+    endforeach()
+  endforeach()
+  file(CONFIGURE OUTPUT "${OPSWEEP_GENERATED}/operator_list.h" CONTENT "#pragma once\n${all}\n${cpu}\n${cl}\n")
 
   set(root "${PROJECT_SOURCE_DIR}/lib/include")
   file(GLOB_RECURSE headers RELATIVE "${root}" CONFIGURE_DEPENDS "${root}/*.h")

@@ -4,7 +4,7 @@
 #include <opsweep/backend.h>
 #include <unistd.h>
 
-#include "datasets/core/case.h"
+#include "harness/cases/case.h"
 
 namespace opsweep {
 namespace {

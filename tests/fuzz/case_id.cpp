@@ -1,7 +1,7 @@
 // A case id, through each operator's validation and, if the case is small, the making of its inputs.
-#include "datasets/core/case.h"
-#include "datasets/core/text.h"
-#include "tests/fuzz/fuzzing.h"
+#include "fuzzing.h"
+#include "harness/cases/case.h"
+#include "support/text.h"
 
 void opsweep::fuzz(std::string_view input) {
   const Case one = parse_case_id(input);

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "datasets/core/usage_error.h"
+#include "support/usage_error.h"
 
 namespace opsweep {
 

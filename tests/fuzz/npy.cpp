@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "tests/fuzz/fuzzing.h"
+#include "fuzzing.h"
 
 void opsweep::fuzz(std::string_view input) {
   static const int file = memfd_create("input", 0);

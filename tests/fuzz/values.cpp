@@ -1,7 +1,6 @@
 // The first byte picks a kind of parameter, and the rest is what follows its flag.
-#include "datasets/core/values.h"
-
-#include "tests/fuzz/fuzzing.h"
+#include "fuzzing.h"
+#include "harness/cases/value_list.h"
 
 void opsweep::fuzz(std::string_view input) {
   if (input.empty()) return;

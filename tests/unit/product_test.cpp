@@ -1,8 +1,8 @@
 #include <opsweep/ops/conv2d.h>
 #include <opsweep/ops/matmul.h>
 
-#include "datasets/core/random.h"
 #include "operator_testing.h"
+#include "support/random.h"
 
 namespace opsweep::testing {
 namespace {

@@ -1,7 +1,7 @@
 #include <opsweep/ops/reduce.h>
 
-#include "datasets/core/random.h"
 #include "operator_testing.h"
+#include "support/random.h"
 
 namespace opsweep::testing {
 namespace {

@@ -1,8 +1,8 @@
 #include <gemmlowp/public/gemmlowp.h>
 #include <opsweep/ops/requantize.h>
 
-#include "datasets/core/random.h"
 #include "operator_testing.h"
+#include "support/random.h"
 
 namespace opsweep::testing {
 namespace {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <numbers>
 
-#include "datasets/core/random.h"
 #include "operator_testing.h"
+#include "support/random.h"
 
 namespace opsweep::testing {
 namespace {

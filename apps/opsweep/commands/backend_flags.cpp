@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "datasets/core/text.h"
 #include "report/host_info.h"
+#include "support/text.h"
 
 namespace opsweep {
 namespace {

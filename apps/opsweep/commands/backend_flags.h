@@ -1,7 +1,7 @@
 #pragma once
 
 #include "commands/command_line.h"
-#include "sweep/backends.h"
+#include "workers/backends.h"
 
 namespace opsweep {
 

@@ -3,7 +3,7 @@
 #include "commands/commands.h"
 #include "commands/selection_flags.h"
 #include "commands/sweep_command.h"
-#include "timing/speedups.h"
+#include "report/speedups.h"
 
 namespace opsweep::commands {
 

@@ -2,8 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
-#include "datasets/core/text.h"
-#include "datasets/core/values.h"
+#include "support/text.h"
+#include "support/value_text.h"
 
 namespace opsweep {
 

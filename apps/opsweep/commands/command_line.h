@@ -6,7 +6,7 @@
 #include <functional>
 #include <memory>
 
-#include "datasets/core/usage_error.h"
+#include "support/usage_error.h"
 
 namespace opsweep {
 

@@ -1,9 +1,9 @@
 #include "commands/commands.h"
 #include "commands/output_flags.h"
-#include "datasets/core/text.h"
-#include "datasets/core/values.h"
 #include "io/files.h"
 #include "report/comparison_text.h"
+#include "support/text.h"
+#include "support/value_text.h"
 
 namespace opsweep::commands {
 namespace {

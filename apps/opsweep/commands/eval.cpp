@@ -3,11 +3,11 @@
 #include "commands/backend_flags.h"
 #include "commands/commands.h"
 #include "commands/selection_flags.h"
-#include "datasets/core/text.h"
 #include "io/files.h"
 #include "io/vector_folder.h"
 #include "report/console.h"
-#include "sweep/sweep.h"
+#include "support/text.h"
+#include "workers/sweep.h"
 
 namespace opsweep::commands {
 namespace {
@@ -36,7 +36,7 @@ Pairs name_inputs(const OperatorKeys& op, const std::vector<std::string>& typed)
   return named;
 }
 
-Case make_eval_case(const std::string& target, const Pairs& flags, const std::vector<std::string>& inputs) {
+SweepCase make_eval_case(const std::string& target, const Pairs& flags, const std::vector<std::string>& inputs) {
   const OperatorKeys& op = operator_keys(split(target, "/").front());
   Params params = looks_like_case_id(target) ? parse_case_id(target).params : Params{};
   for (const auto& flag : flags) {
@@ -73,14 +73,14 @@ int eval(const Invocation& invocation) {
     throw UsageError("write it as: opsweep eval OP --input x.npy --output y.npy");
   if (settings.output_file == "-") throw UsageError("--output: eval writes to a file, not to the standard output");
 
-  const Case one = make_eval_case(targets[0], parameters, inputs);
+  const SweepCase one = make_eval_case(targets[0], parameters, inputs);
   if (!settings.output_file.empty()) check_writable(settings.output_file);
   backends.default_names = {"cpu"};
   backends.resolve();
 
   Console console(stdout);
   std::vector<Result> results;
-  const auto keep = [&](const Case& /*one*/, std::vector<Result>& finished) {
+  const auto keep = [&](const SweepCase& /*one*/, std::vector<Result>& finished) {
     results = finished;
     return true;
   };

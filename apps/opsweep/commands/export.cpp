@@ -21,7 +21,7 @@ int export_vectors(const Invocation& invocation) {
   Selection selection(options);
   make_empty_folder(folder);
   VectorIndex index;
-  while (const std::optional<Case> one = selection.next()) {
+  while (const std::optional<SweepCase> one = selection.next()) {
     const std::string subfolder = fmt::format("{:04}", index.size() + 1);
     try {
       const std::vector<HostTensor> inputs = load_inputs(*one, seed, 1);

@@ -1,11 +1,11 @@
 #include "commands/commands.h"
 #include "commands/selection_flags.h"
-#include "datasets/core/text.h"
 #include "io/files.h"
 #include "report/report_json.h"
 #include "report/table.h"
-#include "sweep/backends.h"
-#include "sweep/variant_examples.h"
+#include "select/variant_examples.h"
+#include "support/text.h"
+#include "workers/backends.h"
 
 namespace opsweep::commands {
 namespace {
@@ -63,7 +63,7 @@ void list_cases(CommandLine& line) {
   add_selection_flags(line, options);
   line.parse();
   Selection selection(options);
-  while (const std::optional<Case> one = selection.next()) fmt::print("{}\n", printable(one->name));
+  while (const std::optional<SweepCase> one = selection.next()) fmt::print("{}\n", printable(one->name));
   if (selection.left_out() == 0) return;
   fmt::print(stderr, "{} combinations are left out, the first because {}\n", selection.left_out(),
              selection.first_rejection());

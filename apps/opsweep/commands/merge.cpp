@@ -2,8 +2,8 @@
 
 #include "commands/commands.h"
 #include "commands/output_flags.h"
-#include "datasets/core/text.h"
 #include "report/summary.h"
+#include "support/text.h"
 
 namespace opsweep::commands {
 

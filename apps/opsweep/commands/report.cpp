@@ -3,11 +3,11 @@
 
 #include "commands/commands.h"
 #include "commands/output_flags.h"
-#include "datasets/core/text.h"
 #include "report/html.h"
 #include "report/merge.h"
 #include "report/report_file.h"
 #include "report/summary.h"
+#include "support/text.h"
 
 namespace opsweep::commands {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "commands/backend_flags.h"
-#include "sweep/selection.h"
+#include "select/selection.h"
 
 namespace opsweep {
 

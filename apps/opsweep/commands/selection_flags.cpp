@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "datasets/core/text.h"
+#include "support/text.h"
 
 namespace opsweep {
 namespace {
@@ -22,12 +22,10 @@ std::string help_of(const ParamSpec& spec) {
   return help;
 }
 
-std::string flag_of(const ParamSpec& spec) {
+std::string flag_with_placeholder(const ParamSpec& spec) {
   // In the order of ParamKind.
   constexpr std::array forms{"true|false", "N", "X", "NAME", "SHAPE", "N:N", "X:X", "SCALE:OFFSET"};
-  std::string name = spec.name;
-  std::ranges::replace(name, '_', '-');
-  return fmt::format("--{} {}", name, forms.at(static_cast<std::size_t>(spec.kind)));
+  return fmt::format("{} {}", flag_of(spec.name), forms.at(static_cast<std::size_t>(spec.kind)));
 }
 
 }  // namespace
@@ -61,7 +59,7 @@ void add_parameter_flags(CommandLine& line, std::vector<std::pair<std::string, s
       line.section(shown ? "Parameters of " + op.name : "");
       for (const ParamSpec& spec : op.keys) {
         if (!added.insert(spec.name).second) continue;
-        line.values(flag_of(spec), help_of(spec),
+        line.values(flag_with_placeholder(spec), help_of(spec),
                     [&parameters, key = spec.name](const std::string& text) { parameters.emplace_back(key, text); });
       }
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "commands/command_line.h"
-#include "sweep/selection.h"
+#include "select/selection.h"
 
 namespace opsweep {
 

@@ -2,12 +2,12 @@
 
 #include "commands/backend_flags.h"
 #include "commands/commands.h"
-#include "datasets/core/text.h"
+#include "harness/verdict/judge.h"
 #include "io/vector_folder.h"
-#include "sweep/child_process.h"
-#include "sweep/first_failure.h"
-#include "sweep/selection.h"
-#include "verdict/judge.h"
+#include "select/selection.h"
+#include "support/text.h"
+#include "workers/child_process.h"
+#include "workers/first_failure.h"
 
 namespace opsweep::commands {
 namespace {
@@ -15,14 +15,14 @@ namespace {
 /// The plugin's variant with no fault in it. It must pass, or catching the others would prove nothing.
 constexpr std::string_view control = "none";
 
-std::map<std::string, std::vector<Case>> cases_by_operator(const SelectionOptions& options) {
-  std::map<std::string, std::vector<Case>> cases;
+std::map<std::string, std::vector<SweepCase>> cases_by_operator(const SelectionOptions& options) {
+  std::map<std::string, std::vector<SweepCase>> cases;
   Selection selection(options);
-  while (std::optional<Case> one = selection.next()) cases[one->operation.name].push_back(std::move(*one));
+  while (std::optional<SweepCase> one = selection.next()) cases[one->operation.name].push_back(std::move(*one));
   return cases;
 }
 
-std::vector<std::string> faults_of(const Case& one, const Settings& settings) {
+std::vector<std::string> faults_of(const SweepCase& one, const Settings& settings) {
   const std::string names = ask_child("listing the faults", [&] {
     return join(settings.backends[0].open(settings.backend_options).variants(one.operation, one.inputs), " ");
   });
@@ -30,18 +30,20 @@ std::vector<std::string> faults_of(const Case& one, const Settings& settings) {
   return {words.begin(), words.end()};
 }
 
-bool passes_a_constant(const Case& one, const Settings& settings) {
+bool passes_a_constant(const SweepCase& one, const Settings& settings) {
   HostTensor output(validate(one.operation, one.inputs));
   if (output.size() < 2) return false;
   std::ranges::fill(output.bytes(), std::byte{0});
-  return judge(one, load_inputs(one, settings.seed, 1), {&output}, {settings.tolerance})[0].passes_a_constant();
+  const std::vector<HostTensor> inputs = load_inputs(one, settings.seed, 1);
+  return tally_outputs(one.operation, one.inputs, data_of(inputs), {output.data()}, {settings.tolerance})[0]
+      .passes_a_constant();
 }
 
-void list_blind_cases(const std::map<std::string, std::vector<Case>>& cases, const Settings& settings) {
+void list_blind_cases(const std::map<std::string, std::vector<SweepCase>>& cases, const Settings& settings) {
   std::vector<std::string> blind;
   std::size_t total = 0;
   for (const auto& entry : cases) {
-    for (const Case& one : entry.second) {
+    for (const SweepCase& one : entry.second) {
       ++total;
       if (passes_a_constant(one, settings)) blind.push_back("  " + one.name + "\n");
     }
@@ -64,7 +66,7 @@ int selftest(const Invocation& invocation) {
   line.integer("--seed N", "Inputs depend on it and on the case (default 0)", settings.seed, 0, INT64_MAX);
   backends.add_tolerance(line);
   line.parse();
-  const std::map<std::string, std::vector<Case>> cases = cases_by_operator(options);
+  const std::map<std::string, std::vector<SweepCase>> cases = cases_by_operator(options);
   backends.resolve();
 
   list_blind_cases(cases, settings);

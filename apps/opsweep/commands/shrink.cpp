@@ -2,14 +2,14 @@
 
 #include "commands/backend_flags.h"
 #include "commands/commands.h"
-#include "datasets/core/text.h"
+#include "harness/cases/simpler_cases.h"
 #include "io/files.h"
 #include "io/npy.h"
 #include "io/vector_folder.h"
 #include "report/console.h"
-#include "sweep/first_failure.h"
-#include "sweep/repro.h"
-#include "sweep/simpler_cases.h"
+#include "support/text.h"
+#include "workers/first_failure.h"
+#include "workers/repro.h"
 
 namespace opsweep::commands {
 namespace {
@@ -19,12 +19,15 @@ namespace fs = std::filesystem;
 constexpr std::string_view subfolder = "0001";
 
 Failure shrink_id(Failure failure, const Settings& settings) {
-  while (std::optional<Failure> smaller = first_failure(simpler_cases(failure.one), settings))
+  for (;;) {
+    const std::vector<Case> simpler = simpler_cases(failure.one);
+    std::optional<Failure> smaller = first_failure({simpler.begin(), simpler.end()}, settings);
+    if (!smaller) return failure;
     failure = std::move(*smaller);
-  return failure;
+  }
 }
 
-bool depends_on_data(const Case& one, Settings settings) {
+bool depends_on_data(const SweepCase& one, Settings settings) {
   for (int other_seeds = 0; other_seeds < 8; ++other_seeds) {
     ++settings.seed;
     if (!first_failure({one}, settings)) return true;
@@ -108,7 +111,7 @@ int shrink(const Invocation& invocation) {
   line.parse();
   if (targets.size() != 1 || !looks_like_case_id(targets[0]))
     throw UsageError("write it as: opsweep shrink CASE_ID --backend NAME");
-  const Case start = parse_case_id(targets[0]);
+  const SweepCase start = parse_case_id(targets[0]);
   if (!start.rejection.empty()) throw UsageError("{}", start.rejection);
   if (backends.resolve().choices.size() != 1) throw UsageError("shrink takes one backend");
   Settings& settings = backends.settings;

@@ -4,17 +4,17 @@
 #include <filesystem>
 
 #include "commands/rerun_failed.h"
-#include "datasets/core/text.h"
 #include "io/files.h"
 #include "io/vector_folder.h"
 #include "report/console.h"
 #include "report/host_info.h"
 #include "report/report_file.h"
-#include "sweep/build_digests.h"
-#include "sweep/journal.h"
-#include "sweep/pipeline.h"
-#include "sweep/repro.h"
-#include "sweep/sweep.h"
+#include "resume/build_digests.h"
+#include "resume/journal.h"
+#include "support/text.h"
+#include "workers/case_tensors.h"
+#include "workers/repro.h"
+#include "workers/sweep.h"
 
 namespace opsweep {
 namespace {
@@ -119,7 +119,7 @@ int SweepCommand::execute(const Invocation& invocation) {
   if (selection.only && selection.only->empty()) note(fmt::format("nothing failed in {}", rerun_report_));
 
   VectorIndex dumped;
-  const auto finished = [&](const Case& one, std::vector<Result>& results) {
+  const auto finished = [&](const SweepCase& one, std::vector<Result>& results) {
     bool failed = false;
     for (Result& result : results) {
       if (result.status == Status::fail && !dump_folder.empty() && exists(dump_folder / dump_subfolder(result)))

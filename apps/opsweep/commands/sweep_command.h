@@ -2,8 +2,8 @@
 
 #include "commands/backend_flags.h"
 #include "commands/output_flags.h"
-#include "sweep/known_failures.h"
-#include "sweep/selection.h"
+#include "io/known_failures.h"
+#include "select/selection.h"
 
 namespace opsweep {
 

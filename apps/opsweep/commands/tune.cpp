@@ -6,11 +6,11 @@
 #include "commands/backend_flags.h"
 #include "commands/commands.h"
 #include "commands/selection_flags.h"
-#include "datasets/core/text.h"
 #include "io/files.h"
 #include "report/console.h"
 #include "report/table.h"
-#include "sweep/sweep.h"
+#include "support/text.h"
+#include "workers/sweep.h"
 
 namespace opsweep::commands {
 namespace {
@@ -31,7 +31,7 @@ class Search {
   }
 
   /// The backend's own choice and the best one. They are the same unless the gain holds when measured again.
-  std::pair<Measured, Measured> run(const Case& one) {
+  std::pair<Measured, Measured> run(const SweepCase& one) {
     const Measured own = fastest(one, {});
     Measured best = own;
     for (const std::size_t group_size : group_sizes_) {
@@ -47,7 +47,7 @@ class Search {
 
  private:
   /// Only what passed its verdict has a time.
-  Measured fastest(const Case& one, const TunedChoice& forced) {
+  Measured fastest(const SweepCase& one, const TunedChoice& forced) {
     Settings settings = settings_;
     settings.variant = forced.variant;
     settings.group_size = forced.group_size;
@@ -96,7 +96,7 @@ int tune(const Invocation& invocation) {
   Console(stdout).start({.action = "bench", .backends = found.infos});
 
   Search search(settings, backend.memory);
-  while (const std::optional<Case> one = selection.next()) {
+  while (const std::optional<SweepCase> one = selection.next()) {
     const auto [own, best] = search.run(*one);
     if (interruption() != 0) return 128 + interruption();
     if (best.nanoseconds == HUGE_VAL) {

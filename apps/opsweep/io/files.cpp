@@ -9,7 +9,7 @@
 #include <memory>
 #include <utility>
 
-#include "datasets/core/usage_error.h"
+#include "support/usage_error.h"
 
 namespace opsweep {
 

@@ -6,18 +6,16 @@
 #include <fstream>
 #include <ranges>
 
-#include "datasets/core/text.h"
-#include "datasets/core/usage_error.h"
-#include "datasets/core/values.h"
 #include "io/files.h"
+#include "support/text.h"
+#include "support/usage_error.h"
+#include "support/value_text.h"
 
 namespace opsweep {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::size_t max_header = 65536;
-/// In the order of DataType.
-constexpr std::array<std::string_view, 7> type_codes{"f4", "f2", "i4", "u1", "i1", "u2", "i2"};
 
 /// The header is a Python dict. Gives its text from the value of `key` on.
 std::string_view value_after(std::string_view header, std::string_view key) {
@@ -36,12 +34,12 @@ void read_type(std::string_view value, NpyHeader& header) {
   if (code == "f8") throw UsageError("it holds float64; save x.astype(np.float32) instead");
   if (code == "i8")
     throw UsageError("it holds int64; save x.astype(np.int32) instead, or np.int8 or np.uint8 for codes");
-  const auto* found = std::ranges::find(type_codes, code);
-  if (found == type_codes.end()) {
+  const auto* found = std::ranges::find(all_data_types, code, [](DataType type) { return traits_of(type).numpy_code; });
+  if (found == all_data_types.end()) {
     throw UsageError("it holds the type {}; save float32, float16, int32, uint8, int8, uint16 or int16",
                      in_quotes(code));
   }
-  header.info.dtype = static_cast<DataType>(found - type_codes.begin());
+  header.info.dtype = *found;
 }
 
 Shape read_shape(std::string_view value) {
@@ -137,11 +135,15 @@ HostTensor read_npy(const std::string& path) {
 
 void write_npy(const std::string& path, const HostTensor& tensor) {
   const TensorInfo& info = tensor.info();
+  const TypeTraits& traits = traits_of(info.dtype);
+  // NumPy has no blocks, so their rows are saved as bytes.
+  Shape shape = info.shape;
+  if (traits.block_elements > 1)
+    shape.back() = static_cast<std::int64_t>(TensorInfo{{shape.back()}, info.dtype}.bytes());
   std::string sizes;
-  for (const std::int64_t size : info.shape) sizes += fmt::format("{}, ", size);
-  std::string header =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}", size_of(info.dtype) == 1 ? '|' : '<',
-                  type_codes.at(static_cast<std::size_t>(info.dtype)), sizes);
+  for (const std::int64_t size : shape) sizes += fmt::format("{}, ", size);
+  std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
+                                   traits.alignment == 1 ? '|' : '<', traits.numpy_code, sizes);
   // The data starts on a multiple of 64.
   header.append(63 - (header.size() + 10) % 64, ' ').append("\n");
 

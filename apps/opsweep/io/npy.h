@@ -2,7 +2,7 @@
 // uint8, int8, uint16 and int16 are the quantized types' codes.
 #pragma once
 
-#include "datasets/core/host_tensor.h"
+#include "harness/host_tensor.h"
 
 namespace opsweep {
 

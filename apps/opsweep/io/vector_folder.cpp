@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <set>
 
-#include "datasets/core/json.h"
-#include "datasets/core/text.h"
 #include "io/files.h"
 #include "io/npy.h"
+#include "support/json.h"
+#include "support/text.h"
 
 namespace opsweep {
 namespace {
@@ -36,7 +36,7 @@ Params read_params(const Node& node, const OperatorKeys& op) {
   return params;
 }
 
-Case read_entry(const fs::path& root, const Node& node) {
+SweepCase read_entry(const fs::path& root, const Node& node) {
   node.allow_keys({"id", "op", "params", "inputs", "expected", "output", "note"});
   const std::string& op_name = node.at("op").text();
   const OperatorKeys& op = *node.placing([&] { return &operator_keys(op_name); });
@@ -46,7 +46,7 @@ Case read_entry(const fs::path& root, const Node& node) {
   for (const auto& member : node.at("inputs").members())
     inputs.emplace_back(member.first, path_inside(root, member.second));
 
-  Case entry = node.placing([&] { return case_from_files(op, params, inputs); });
+  SweepCase entry = node.placing([&] { return case_from_files(op, params, inputs); });
   if (const std::optional<Node> id = node.find("id")) entry.name = id->text();
   if (const std::optional<Node> expected = node.find("expected")) path_inside(root, *expected);
   const std::optional<Node> output = node.find("output");
@@ -54,7 +54,7 @@ Case read_entry(const fs::path& root, const Node& node) {
   return entry;
 }
 
-HostTensor rounded_reference(const Case& valid, const std::vector<HostTensor>& inputs) {
+HostTensor rounded_reference(const SweepCase& valid, const std::vector<HostTensor>& inputs) {
   HostTensor expected(validate(valid.operation, valid.inputs));
   compute_reference(valid.operation, valid.inputs, data_of(inputs), [&](const ReferenceBlock& block) {
     for (const Expected& element : block.elements)
@@ -65,7 +65,7 @@ HostTensor rounded_reference(const Case& valid, const std::vector<HostTensor>& i
 
 }  // namespace
 
-std::vector<Case> read_vector_folder(const std::string& folder) {
+std::vector<SweepCase> read_vector_folder(const std::string& folder) {
   const std::string index = fs::path(folder) / "cases.json";
   const std::string text = read_file(index);
   return at_place(index, [&] {
@@ -74,10 +74,10 @@ std::vector<Case> read_vector_folder(const std::string& folder) {
     root.check_schema("opsweep-vectors");
     root.allow_keys({"schema", "$schema", "cases", "note"});
     const fs::path root_path = fs::canonical(folder);
-    std::vector<Case> cases;
+    std::vector<SweepCase> cases;
     std::set<std::string> names;
     for (const Node& node : root.at("cases").items()) {
-      Case& entry = cases.emplace_back(read_entry(root_path, node));
+      SweepCase& entry = cases.emplace_back(read_entry(root_path, node));
       // Results are told apart by name, and two cases may differ in their data alone.
       while (!names.insert(entry.name).second) entry.name += fmt::format("@{}", cases.size());
     }
@@ -85,8 +85,8 @@ std::vector<Case> read_vector_folder(const std::string& folder) {
   });
 }
 
-Case case_from_files(const OperatorKeys& op, Params params,
-                     const std::vector<std::pair<std::string, std::string>>& inputs) {
+SweepCase case_from_files(const OperatorKeys& op, Params params,
+                          const std::vector<std::pair<std::string, std::string>>& inputs) {
   const std::vector<InputSpec>& specs = operator_info(op.name).inputs;
   std::map<std::string, std::string> paths;
   for (const auto& [typed, path] : inputs) {
@@ -108,13 +108,13 @@ Case case_from_files(const OperatorKeys& op, Params params,
     if (!paths.contains(spec.name)) throw UsageError("{} needs the input {}", op.name, spec.name);
     infos.push_back(read_npy_info(files.inputs.emplace_back(paths[spec.name])));
   }
-  Case made = make_case_for_files(op, params, infos);
+  SweepCase made = make_case_for_files(op, params, infos);
   if (!made.rejection.empty()) throw UsageError("{}", made.rejection);
   made.files = std::move(files);
   return made;
 }
 
-std::vector<HostTensor> load_inputs(const Case& valid, std::uint64_t seed, int threads) {
+std::vector<HostTensor> load_inputs(const SweepCase& valid, std::uint64_t seed, int threads) {
   if (!valid.files) return make_inputs(valid, seed, threads);
   std::vector<HostTensor> inputs;
   for (const std::string& path : valid.files->inputs) {
@@ -126,13 +126,7 @@ std::vector<HostTensor> load_inputs(const Case& valid, std::uint64_t seed, int t
   return inputs;
 }
 
-std::vector<const void*> data_of(const std::vector<HostTensor>& tensors) {
-  std::vector<const void*> data(tensors.size());
-  std::ranges::transform(tensors, data.begin(), &HostTensor::data);
-  return data;
-}
-
-void write_case_inputs(const std::string& folder, const std::string& subfolder, const Case& valid,
+void write_case_inputs(const std::string& folder, const std::string& subfolder, const SweepCase& valid,
                        const std::vector<HostTensor>& inputs) {
   const fs::path place = fs::path(folder) / subfolder;
   std::error_code reported_by_the_first_write;
@@ -141,7 +135,7 @@ void write_case_inputs(const std::string& folder, const std::string& subfolder, 
   for (std::size_t i = 0; i < inputs.size(); ++i) write_npy(place / (specs[i].name + ".npy"), inputs[i]);
 }
 
-void write_case_tensors(const std::string& folder, const std::string& subfolder, const Case& valid,
+void write_case_tensors(const std::string& folder, const std::string& subfolder, const SweepCase& valid,
                         const std::vector<HostTensor>& inputs, const HostTensor* output) {
   write_case_inputs(folder, subfolder, valid, inputs);
   const fs::path place = fs::path(folder) / subfolder;
@@ -149,7 +143,8 @@ void write_case_tensors(const std::string& folder, const std::string& subfolder,
   if (output != nullptr) write_npy(place / "output.npy", *output);
 }
 
-void VectorIndex::add(const Case& valid, const std::string& name, const std::string& subfolder, bool has_expected) {
+void VectorIndex::add(const SweepCase& valid, const std::string& name, const std::string& subfolder,
+                      bool has_expected) {
   Json inputs = Json::object();
   for (const InputSpec& spec : inputs_of(valid.operation))
     inputs[spec.name] = fmt::format("{}/{}.npy", subfolder, spec.name);

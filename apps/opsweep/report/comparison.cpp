@@ -4,13 +4,13 @@
 #include <cmath>
 #include <set>
 
-#include "datasets/core/text.h"
-#include "datasets/core/usage_error.h"
+#include "harness/timing/statistics.h"
 #include "report/differences.h"
 #include "report/report_file.h"
 #include "report/speed_change.h"
 #include "report/table.h"
-#include "timing/statistics.h"
+#include "support/text.h"
+#include "support/usage_error.h"
 
 namespace opsweep {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "datasets/core/text.h"
 #include "io/files.h"
 #include "report/markdown.h"
 #include "report/report_json.h"
+#include "support/text.h"
 
 namespace opsweep {
 namespace {

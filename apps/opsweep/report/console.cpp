@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "datasets/core/text.h"
 #include "report/summary.h"
+#include "support/text.h"
 
 namespace opsweep {
 namespace {

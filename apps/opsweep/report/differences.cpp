@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "datasets/core/text.h"
 #include "report/report_json.h"
+#include "support/text.h"
 
 namespace opsweep {
 namespace {

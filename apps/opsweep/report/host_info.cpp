@@ -8,7 +8,7 @@
 #include <fstream>
 #include <set>
 
-#include "datasets/core/text.h"
+#include "support/text.h"
 
 namespace opsweep {
 namespace {

@@ -3,9 +3,9 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "datasets/core/text.h"
 #include "io/files.h"
 #include "report/console.h"
+#include "support/text.h"
 
 namespace opsweep {
 namespace {

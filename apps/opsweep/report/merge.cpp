@@ -4,10 +4,10 @@
 #include <deque>
 #include <set>
 
-#include "datasets/core/text.h"
-#include "datasets/core/usage_error.h"
 #include "report/differences.h"
 #include "report/report_file.h"
+#include "support/text.h"
+#include "support/usage_error.h"
 
 namespace opsweep {
 namespace {

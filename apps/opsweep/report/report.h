@@ -5,75 +5,9 @@
 
 #include <map>
 
+#include "harness/verdict/result.h"
+
 namespace opsweep {
-
-enum class Status { pass, fail, crash, timeout, unsupported, known };
-
-constexpr std::array<std::string_view, 6> choice_names(Status /*tag*/) {
-  return {"pass", "fail", "crash", "timeout", "unsupported", "known"};
-}
-
-constexpr bool is_failure(Status status) {
-  return status == Status::fail || status == Status::crash || status == Status::timeout;
-}
-
-/// In the output's storage: floats, or codes.
-struct Mismatch {
-  Shape index;
-  double got = 0;
-  double expected = 0;
-  double bound = 0;
-};
-
-struct ErrorStats {
-  double worst_ratio = 0;
-  double max_abs = 0;
-  double mean_signed = 0;
-  std::uint64_t mismatches = 0;
-  std::vector<Mismatch> first_mismatches{};
-};
-
-struct Timing {
-  double median_ns = 0;
-  double q1_ns = 0;
-  double q3_ns = 0;
-  std::uint64_t samples = 0;
-  std::string clock{};
-  std::string cache{};
-  double prepare_ns = 0;
-  std::uint64_t bytes = 0;
-  std::uint64_t operations = 0;
-  double gb_per_s = 0;
-  std::optional<double> share_of_copy{};
-  std::optional<double> min_ns{};
-  std::optional<double> control_ns{};  ///< See collect_quiet_samples.
-};
-
-/// What a list of known failures says of a result.
-struct Known {
-  std::string reason{};
-  Status status = Status::pass;  ///< What the result is without the list.
-};
-
-/// One case on one variant of one backend.
-struct Result {
-  std::string id{};
-  std::string op{};
-  std::string backend{};
-  std::string variant{};
-  Status status = Status::pass;
-  std::string params{};  ///< JSON text, so that a report of operators that this build lacks stays whole.
-  std::optional<ErrorStats> error{};
-  std::optional<Timing> timing{};
-  std::string tolerance{};  ///< Set where a peer passed only under a looser one than the report's.
-  std::string reason{};
-  std::string repro{};
-  double duration_ns = 0;
-  std::optional<Known> known{};
-
-  /// The backend and the variant.
-  [[nodiscard]] std::string where() const { return variant.empty() ? backend : backend + " " + variant; }
-};
 
 struct HostInfo {
   std::string name{};

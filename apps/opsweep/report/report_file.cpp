@@ -6,9 +6,9 @@
 #include <deque>
 #include <fstream>
 
-#include "datasets/core/text.h"
 #include "io/files.h"
 #include "report/report_json.h"
+#include "support/text.h"
 
 namespace opsweep {
 namespace {

@@ -1,6 +1,6 @@
 #include "report/report_json.h"
 
-#include "datasets/core/text.h"
+#include "support/text.h"
 
 namespace opsweep {
 namespace {

@@ -1,8 +1,8 @@
 // The report's parts as JSON, for the files that embed them. Reading throws UsageError or Json::exception.
 #pragma once
 
-#include "datasets/core/json.h"
 #include "report/report.h"
+#include "support/json.h"
 
 namespace opsweep {
 

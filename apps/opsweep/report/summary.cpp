@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "datasets/core/text.h"
+#include "support/text.h"
 
 namespace opsweep {
 

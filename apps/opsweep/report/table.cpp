@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "datasets/core/text.h"
+#include "support/text.h"
 
 namespace opsweep {
 

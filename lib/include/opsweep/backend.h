@@ -26,9 +26,10 @@ struct BackendInfo {
   bool emulated = false;  ///< Its times say nothing about real hardware.
   Memory memory = Memory::host;
   std::uint64_t memory_bytes = 0;
-  std::size_t alignment = 1;  ///< Bytes. Only a plugin needs more than its element's.
-  std::size_t padding = 0;    ///< Bytes after an input that a plugin may read.
-  std::string plugin{};       ///< The file of a plugin.
+  std::size_t alignment = 1;      ///< Bytes. Only a plugin needs more than its element's.
+  std::size_t padding = 0;        ///< Bytes after an input that a plugin may read.
+  std::string plugin{};           ///< The file of a plugin.
+  std::vector<DataType> types{};  ///< Those that its kernels know. A case with any other is unsupported.
 };
 
 struct BackendOptions {

@@ -1,0 +1,29 @@
+#include "select/builtin_datasets.h"
+
+#include <algorithm>
+#include <map>
+
+#include "embedded_datasets.h"
+#include "support/usage_error.h"
+
+namespace opsweep {
+namespace {
+
+std::string_view embedded_text(const std::string& file) {
+  const auto* found = std::ranges::find(embedded::datasets, file, &embedded::File::name);
+  if (found == embedded::datasets.end()) throw UsageError("datasets/{} is missing from this build", file);
+  return found->text;
+}
+
+}  // namespace
+
+Dataset parse_dataset(std::string_view text) { return parse_dataset(text, embedded_text("lists.json")); }
+
+const Dataset& builtin_dataset(const OperatorKeys& op) {
+  static std::map<std::string, Dataset> parsed;
+  if (const auto found = parsed.find(op.name); found != parsed.end()) return found->second;
+  const std::string file = op.name + ".json";
+  return parsed[op.name] = at_place(file, [&] { return parse_dataset(embedded_text(file)); });
+}
+
+}  // namespace opsweep

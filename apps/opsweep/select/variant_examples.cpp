@@ -1,0 +1,49 @@
+#include "select/variant_examples.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+
+#include "support/json.h"
+#include "workers/child_process.h"
+
+namespace opsweep {
+namespace {
+
+/// The smallest case would leave most items of a work-group idle, and so hide a race.
+double distance_from_ideal_size(const SweepCase& valid) {
+  constexpr double ideal_elements = 1500;
+  const auto elements =
+      static_cast<double>(std::max(valid.inputs[0].elements(), validate(valid.operation, valid.inputs).elements()));
+  return std::abs(std::log(elements / ideal_elements));
+}
+
+std::vector<std::string> variants_if_supported(const Backend& backend, const SweepCase& valid) {
+  try {
+    return backend.variants(valid.operation, valid.inputs);
+  } catch (const Unsupported&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+std::string variant_examples(Selection& selection, const BackendChoice& choice) {
+  return Json::parse(ask_child("listing the variants", [&] {
+    const Backend backend = choice.open({});
+    std::map<std::tuple<std::string, std::string, DataType>, std::pair<double, std::string>> examples;
+    while (const std::optional<SweepCase> one = selection.next()) {
+      const std::pair example{distance_from_ideal_size(*one), one->id};
+      for (const std::string& variant : variants_if_supported(backend, *one)) {
+        auto& best = examples.try_emplace({one->operation.name, variant, one->inputs[0].dtype}, example).first->second;
+        best = std::min(best, example);
+      }
+    }
+    std::string lines;
+    for (const auto& [key, example] : examples) lines += fmt::format("{} {}\n", std::get<1>(key), example.second);
+    return to_text(lines);
+  }));
+}
+
+}  // namespace opsweep

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "harness/method.h"
+
+namespace opsweep {
+
+/// How a worker opens a backend.
+struct BackendChoice {
+  std::string name{};
+  std::string plugin_file{};  ///< From --plugin.
+
+  [[nodiscard]] Backend open(const BackendOptions& options) const;
+};
+
+/// The backend of `check`, whose outputs are read from a vector folder.
+inline constexpr std::string_view files_backend = "files";
+
+/// The method, with where the backends and files are and how many workers run.
+struct Settings : Method {
+  std::vector<BackendChoice> backends{};
+  BackendOptions backend_options{};
+
+  std::string vector_folder{};  ///< Where the cases came from, for repro commands.
+  std::string dump_folder{};
+  std::string output_file{};  ///< Gets the first backend's output.
+
+  int jobs = 1;
+  double timeout_seconds = 120;
+  double prepare_timeout_seconds = 600;
+};
+
+}  // namespace opsweep

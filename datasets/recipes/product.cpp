@@ -1,0 +1,211 @@
+// The inputs of matmul and conv2d.
+#include <algorithm>
+
+#include "harness/cases/recipe.h"
+#include "support/usage_error.h"
+
+namespace opsweep::datasets {
+namespace {
+
+struct MatmulKeys {
+  std::optional<int> columns;
+  bool batched = false;
+
+  void describe(auto& table) {
+    table("columns", columns, "N, the columns of the weights and the output; by default K");
+    table("batched", batched, "Each matrix of the input has weights of its own");
+  }
+};
+
+struct Conv2dKeys {
+  std::array<int, 2> kernel{1, 1};
+  std::optional<int> out_channels;
+
+  void describe(auto& table) {
+    table("kernel", kernel, "HEIGHT:WIDTH of the weights");
+    table("out_channels", out_channels, "By default as many as the input has");
+  }
+};
+
+struct WeightKeys {
+  std::optional<DataType> weights_dtype;
+  std::optional<Quantization> weights_qinfo;
+
+  void describe(auto& table) {
+    table("weights_dtype", weights_dtype, "By default the input's type");
+    table("weights_qinfo", weights_qinfo, "By default symmetric, at a scale that spreads the results over the codes");
+  }
+};
+
+template <class Keys>
+std::vector<ParamSpec> keys_with_weights() {
+  std::vector<ParamSpec> keys = param_specs<Keys>();
+  for (const ParamSpec& spec : param_specs<WeightKeys>()) keys.push_back(spec);
+  return keys;
+}
+
+std::int64_t last_of(const Shape& shape) { return shape.empty() ? 1 : shape.back(); }
+
+Shape matmul_weights(const Params& params) {
+  const auto keys = from_params<MatmulKeys>(params);
+  const auto& input = params.get<Shape>("shape");
+  Shape shape;
+  if (keys.batched && input.size() > 2) shape.assign(input.begin(), input.end() - 2);
+  shape.push_back(last_of(input));
+  const std::int64_t columns = keys.columns ? *keys.columns : last_of(input);
+  shape.insert(shape.end() - (params.get_or("transpose_weights", false) ? 1 : 0), columns);
+  return shape;
+}
+
+Shape conv2d_weights(const Params& params) {
+  const auto keys = from_params<Conv2dKeys>(params);
+  const std::int64_t channels = last_of(params.get<Shape>("shape"));
+  const std::int64_t groups = std::max<std::int64_t>(params.get_or<std::int64_t>("groups", 1), 1);
+  return {keys.out_channels ? *keys.out_channels : channels, keys.kernel[0], keys.kernel[1],
+          std::max<std::int64_t>(channels / groups, 1)};
+}
+
+/// How the weights' tensor divides into sums.
+struct Layer {
+  Shape weights;
+  std::int64_t channels = 1;
+  double depth = 1;
+};
+
+Layer layer_of(const Params& params) {
+  if (params.has("kernel")) {
+    const Shape shape = conv2d_weights(params);
+    return {shape, shape[0], static_cast<double>(shape[1] * shape[2]) * static_cast<double>(shape[3])};
+  }
+  const Shape shape = matmul_weights(params);
+  return {shape, shape[shape.size() - (params.get_or("transpose_weights", false) ? 2 : 1)],
+          static_cast<double>(last_of(params.get<Shape>("shape")))};
+}
+
+/// The root mean square of code - offset, over all codes.
+double typical_distance(const TensorInfo& tensor) {
+  const double from_middle = tensor.qinfo.offset - (code_range(tensor.dtype).lowest + 128.0);
+  return std::sqrt(74 * 74 + from_middle * from_middle);
+}
+
+double typical_sum(const TensorInfo& input, const TensorInfo& weights, double depth) {
+  return typical_distance(input) * typical_distance(weights) * std::sqrt(std::max(depth, 1.0));
+}
+
+/// The weights' scale at which a typical sum is 40 steps of the output.
+double telling_scale(const Params& params, double sum) {
+  const Quantization input = main_tensor(params).qinfo;
+  const double scale = 40 / sum * params.get_or("out_qinfo", input).scale / input.scale;
+  return scale > 0 ? std::clamp(scale, 1e-30, 1e30) : 1;
+}
+
+TensorInfo weights_tensor(const Params& params) {
+  const auto keys = from_params<WeightKeys>(params);
+  const TensorInfo input = main_tensor(params);
+  const Layer layer = layer_of(params);
+  TensorInfo weights{layer.weights, keys.weights_dtype.value_or(input.dtype)};
+  if (!is_quantized(weights.dtype)) return weights;
+  weights.qinfo = keys.weights_qinfo.value_or(Quantization{1, weights.dtype == DataType::qasymm8 ? 128 : 0});
+  if (!keys.weights_qinfo && !params.get_or("per_channel", false)) {
+    weights.qinfo.scale = static_cast<float>(telling_scale(params, typical_sum(input, weights, layer.depth)));
+  }
+  return weights;
+}
+
+/// An id states the weights' quantization, and leaves out a type that is the input's.
+void settle_weight_keys(Params& params) {
+  const TensorInfo weights = weights_tensor(params);
+  if (weights.dtype == main_tensor(params).dtype) params.erase("weights_dtype");
+  if (is_quantized(weights.dtype)) {
+    params.set("weights_qinfo", weights.qinfo);
+  } else {
+    params.erase("weights_qinfo");
+  }
+}
+
+std::vector<TensorInfo> layer_inputs(const Params& params) {
+  std::vector inputs{main_tensor(params), weights_tensor(params)};
+  const Shape channels{layer_of(params).channels};
+  if (params.get_or("bias", false))
+    inputs.push_back({channels, is_float(inputs[0].dtype) ? DataType::f32 : DataType::s32});
+  if (params.get_or("per_channel", false)) inputs.push_back({channels, DataType::f32});
+  return inputs;
+}
+
+void describe_layer_files(Params& params, const std::vector<TensorInfo>& files) {
+  describe_main_tensor(params, files[0]);
+  params.set("weights_dtype", std::string(name_of(files[1].dtype)));
+  if (is_quantized(files[1].dtype) && !params.has("weights_qinfo") && !params.get_or("per_channel", false)) {
+    throw UsageError("weights of {} need a weights_qinfo (SCALE:OFFSET), or weight_scales", name_of(files[1].dtype));
+  }
+}
+
+void describe_matmul_files(Params& params, const std::vector<TensorInfo>& files) {
+  describe_layer_files(params, files);
+  const Shape& shape = files[1].shape;
+  if (shape.size() < 2) return;
+  params.set("columns", shape[shape.size() - (params.get_or("transpose_weights", false) ? 2 : 1)]);
+  if (shape.size() > 2) params.set("batched", true);
+}
+
+void describe_conv2d_files(Params& params, const std::vector<TensorInfo>& files) {
+  describe_layer_files(params, files);
+  const Shape& shape = files[1].shape;
+  if (shape.size() != 4) return;
+  params.set("kernel", Shape{shape[1], shape[2]});
+  params.set("out_channels", shape[0]);
+}
+
+void fill_layer(const Params& params, Fill fill, std::vector<HostTensor>& inputs) {
+  const bool quantized = is_quantized(inputs[0].info().dtype);
+  const bool wild_stage = fill.name == "wild_stage";
+  if (wild_stage) fill.name = "uniform";
+  fill_tensor(inputs[0], fill);
+
+  // Where a pattern is about the size of the products, the weights have it too.
+  const bool small = fill.name == "integers";
+  Fill weights = fill.stream(1);
+  weights.range.reset();
+  if (!small && fill.name != "wide" && !(quantized && (fill.name == "extremes" || fill.name == "ties"))) {
+    weights.name = "uniform";
+  }
+  fill_tensor(inputs[1], weights);
+
+  const double depth = layer_of(params).depth;
+  double sum = (small ? 6 : 5) * std::sqrt(depth);
+  if (quantized && !small) sum = typical_sum(inputs[0].info(), inputs[1].info(), depth);
+  if (params.get_or("bias", false)) {
+    const Random random = fill.stream(2).random;
+    generate(inputs[2], 1, [&](std::size_t i) {
+      if (wild_stage && i % 3 == 0) return random.real(i, -1, 1) < 0 ? -0x1p31 : 0x1p31 - 1;
+      return small ? std::rint(random.real(i, -sum, sum)) : random.real(i, -sum, sum);
+    });
+  }
+  if (params.get_or("per_channel", false)) {
+    const Random random = fill.stream(3).random;
+    const double scale = telling_scale(params, sum);
+    generate(inputs.back(), 1, [&](std::size_t i) {
+      const int binades = wild_stage && i % 2 == 0 ? static_cast<int>(random.stream(1).integer(i, -28, 16)) : 0;
+      return std::ldexp(scale * random.real(i, 0.25, 1.25), binades);
+    });
+  }
+}
+
+template <class Keys>
+Recipe layer_recipe(decltype(Recipe::describe_files) describe_files) {
+  return {.keys = keys_with_weights<Keys>(),
+          .fills = {"wild_stage"},
+          .drop_unused = settle_weight_keys,
+          .inputs = layer_inputs,
+          .describe_files = describe_files,
+          .fill = fill_layer};
+}
+
+Recipe matmul() { return layer_recipe<MatmulKeys>(describe_matmul_files); }
+Recipe conv2d() { return layer_recipe<Conv2dKeys>(describe_conv2d_files); }
+
+const Registration for_matmul("matmul", matmul);
+const Registration for_conv2d("conv2d", conv2d);
+
+}  // namespace
+}  // namespace opsweep::datasets

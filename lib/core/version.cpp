@@ -1,0 +1,7 @@
+#include <opsweep/operation.h>
+
+namespace opsweep {
+
+std::string_view version() { return OPSWEEP_VERSION; }
+
+}  // namespace opsweep

@@ -1,0 +1,42 @@
+#include "harness/cases/recipe.h"
+
+#include <map>
+
+namespace opsweep::datasets {
+namespace {
+
+std::map<std::string, Recipe (*)()>& registered_recipes() {
+  static std::map<std::string, Recipe (*)()> recipes;
+  return recipes;
+}
+
+}  // namespace
+
+TensorInfo main_tensor(const Params& params) {
+  const auto keys = from_params<TensorKeys>(params);
+  return {keys.shape.value_or(Shape{}), keys.dtype.value_or(DataType::f32), keys.qinfo.value_or(Quantization{})};
+}
+
+void describe_main_tensor(Params& params, const TensorInfo& tensor) {
+  params.set("dtype", std::string(name_of(tensor.dtype)));
+  params.set("shape", tensor.shape);
+}
+
+void fill_alike(const Params& /*params*/, Fill fill, std::vector<HostTensor>& inputs) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) fill_tensor(inputs[i], i == 0 ? fill : fill.stream(i));
+}
+
+Registration::Registration(const std::string& op, Recipe (*make)()) noexcept { registered_recipes()[op] = make; }
+
+Recipe recipe_of(const std::string& op) {
+  const auto found = registered_recipes().find(op);
+  Recipe recipe = found == registered_recipes().end() ? Recipe{} : found->second();
+  if (!recipe.inputs) {
+    recipe.inputs = [op](const Params& params) {
+      return std::vector(inputs_of({op, params}).size(), main_tensor(params));
+    };
+  }
+  return recipe;
+}
+
+}  // namespace opsweep::datasets

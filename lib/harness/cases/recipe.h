@@ -1,0 +1,65 @@
+// How a case's keys become an operator's inputs. An operator that needs more than the defaults has a file in
+// datasets/recipes.
+#pragma once
+
+#include <opsweep/operation.h>
+
+#include "harness/cases/fills.h"
+
+namespace opsweep::datasets {
+
+struct TensorKeys {
+  std::optional<DataType> dtype;
+  std::optional<Shape> shape;
+  std::optional<Quantization> qinfo;
+
+  void describe(auto& table) {
+    table("dtype", dtype, "The type of the elements");
+    table("shape", shape, "Dimensions as in NumPy, such as 8x1000");
+    table("qinfo", qinfo, "SCALE:OFFSET of a quantized type");
+  }
+};
+
+/// The tensor that `dtype`, `shape` and `qinfo` describe.
+TensorInfo main_tensor(const Params& params);
+
+/// Sets `dtype` and `shape`.
+void describe_main_tensor(Params& params, const TensorInfo& tensor);
+
+/// Each input gets the pattern, with draws of its own.
+void fill_alike(const Params& params, Fill fill, std::vector<HostTensor>& inputs);
+
+/// The defaults suit an operator whose inputs are all alike; NAME_shape and the like then change one.
+struct Recipe {
+  /// Keys of a sweep that are not parameters of the operator, such as a number of ROIs. See param_specs.
+  std::vector<ParamSpec> keys{};
+  /// Patterns that `fill` below knows, beside common_fills.
+  std::vector<std::string> fills{};
+
+  /// The `qinfo` of a quantized case that gives none. If it is empty, one is required.
+  std::optional<Quantization> default_qinfo{};
+  /// Erases those of `keys` that do not apply to this case.
+  std::function<void(Params& params)> drop_unused = [](Params& /*params*/) {};
+
+  /// One description for each of inputs_of(operation). The case may be invalid: give what comes closest, and
+  /// leave the rejection to `validate`.
+  std::function<std::vector<TensorInfo>(const Params& params)> inputs{};
+
+  /// The reverse, for tensors from files: sets the keys that describe them. What these keys cannot say
+  /// becomes NAME_shape and NAME_dtype.
+  std::function<void(Params& params, const std::vector<TensorInfo>& files)> describe_files =
+      [](Params& params, const std::vector<TensorInfo>& files) { describe_main_tensor(params, files[0]); };
+
+  /// Fills the inputs of a valid case. `params` holds every key, defaults included.
+  std::function<void(const Params& params, Fill fill, std::vector<HostTensor>& inputs)> fill = fill_alike;
+};
+
+/// Gives the operator `op` a recipe, for as long as the program runs. It must come before the operator's first case.
+struct Registration {
+  Registration(const std::string& op, Recipe (*make)()) noexcept;
+};
+
+/// The registered one, or the default.
+Recipe recipe_of(const std::string& op);
+
+}  // namespace opsweep::datasets

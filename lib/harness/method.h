@@ -1,0 +1,20 @@
+#pragma once
+
+#include <opsweep/reference.h>
+
+#include "harness/timing/stopwatch.h"
+
+namespace opsweep {
+
+/// All that decides how a case is run, judged and timed.
+struct Method {
+  std::string variant{};  ///< Empty, a name, or "all".
+  std::size_t group_size = 0;
+  std::uint64_t seed = 0;
+  Tolerance tolerance = Tolerance::strict;
+  std::uint64_t repeat = 1;
+  std::optional<TimingOptions> timing{};
+  bool relax_for_plugins = false;  ///< A plugin that passes only the relaxed tolerance is timed, and marked.
+};
+
+}  // namespace opsweep

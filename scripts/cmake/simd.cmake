@@ -1,0 +1,41 @@
+# opsweep_simd: what a file needs in order to include neon/simd/simd.h, with the targets that Highway compiles it for.
+find_package(hwy REQUIRED)
+
+# The best x86 target that this machine runs, if it is above the baseline.
+function(opsweep_native_x86_target variable)
+  file(STRINGS /proc/cpuinfo flags REGEX "^flags" LIMIT_COUNT 1)
+  set(best "")
+  foreach(target_and_flag IN ITEMS avx2=avx2 avx512=avx512bw avx512_vnni=avx512_vbmi2)
+    string(REPLACE "=" ";" pair "${target_and_flag}")
+    list(POP_FRONT pair target flag)
+    if(flags MATCHES " ${flag}( |$)")
+      set(best ${target})
+    endif()
+  endforeach()
+  set(${variable} "${best}" PARENT_SCOPE)
+endfunction()
+
+add_library(opsweep_simd INTERFACE)
+target_link_libraries(opsweep_simd INTERFACE hwy::hwy)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  # Without an SSSE3 baseline, GCC 12 falls back to a target of one lane.
+  target_compile_options(opsweep_simd INTERFACE -mssse3)
+  set(targets "${OPSWEEP_X86_TARGETS}")
+  if(targets STREQUAL all)
+    set(targets avx2 avx512 avx512_vnni)
+  elseif(targets STREQUAL native)
+    opsweep_native_x86_target(targets)
+  endif()
+  string(TOUPPER "${targets}" targets)
+  list(TRANSFORM targets REPLACE "512" "3")
+  list(TRANSFORM targets REPLACE "VNNI" "DL")
+  list(PREPEND targets SSSE3)
+  list(JOIN targets "|HWY_" targets)
+  target_compile_definitions(opsweep_simd INTERFACE HWY_WANT_AVX3_DL HWY_COMPILE_ALL_ATTAINABLE
+    "HWY_DISABLED_TARGETS=~(HWY_${targets})")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  # The second turns off Highway's target attribute, which adds AES and keeps vectors out of std::array.
+  target_compile_definitions(opsweep_simd INTERFACE HWY_COMPILE_ONLY_STATIC TOOLCHAIN_MISS_SYS_AUXV_H)
+else()
+  message(FATAL_ERROR "opsweep has kernels for x86-64 and AArch64, but not for ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
