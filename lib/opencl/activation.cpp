@@ -1,13 +1,17 @@
+// Launches cl_kernels/activation.cl, or a table lookup for 8-bit codes.
 #include "ops/activation.h"
 
+#include "opencl/element_types.h"
 #include "opencl/elementwise.h"
 
 namespace opsweep::opencl {
 
 Choices activation(const Problem& problem, const Limits& limits) {
-  const ops::ActivationTask task(problem);
+  using enum DataType;
   const TensorInfo& x = problem.inputs[0];
-  if (size_of(x.dtype) == 1) return lookup(problem, limits, task.table(problem));
+  require_type(x.dtype, {f32, f16, qasymm8, qasymm8_signed, qsymm16});
+  const ops::ActivationTask task(problem);
+  if (is_byte_code(x.dtype)) return lookup(problem, limits, task.table(problem));
   return elementwise(problem, limits,
                      {"activation.cl",
                       "activation",

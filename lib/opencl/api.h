@@ -8,9 +8,11 @@
 #include <opsweep/error.h>
 
 #include <CL/opencl.hpp>
+#include <string>
 
 namespace opsweep::opencl {
 
+/// Returns `call()`, and rethrows an OpenCL error as Error, or as Unsupported if the device is out of memory.
 template <class Call>
 auto translating(Call call) {
   try {

@@ -4,10 +4,17 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstddef>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <iterator>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
 
 namespace opsweep::opencl {
 namespace {
@@ -26,8 +33,8 @@ std::optional<fs::path> entry_path(const std::string& key) {
   return std::nullopt;
 }
 
-/// Drivers trust a binary, and may crash on a damaged one; this first line catches that before they see it.
-std::string seal(const std::string& key, const Binary& binary) {
+/// The first line of a cache file. Drivers trust a binary and may crash on a damaged one, so it is checked first.
+std::string checksum(const std::string& key, const Binary& binary) {
   return fmt::format("{:016x}", digest(key + std::string(binary.begin(), binary.end())));
 }
 
@@ -40,7 +47,7 @@ std::optional<Binary> load_binary(const std::string& key) {
   std::string first_line;
   if (!std::getline(stream, first_line)) return std::nullopt;
   Binary binary(std::istreambuf_iterator<char>(stream), {});
-  if (first_line != seal(key, binary)) return std::nullopt;
+  if (first_line != checksum(key, binary)) return std::nullopt;
   return binary;
 }
 
@@ -51,7 +58,7 @@ void save_binary(const std::string& key, const Binary& binary) {
   fs::create_directories(path->parent_path(), ignored);
   // The rename is atomic, so sweeps can share a cache.
   const fs::path draft = fmt::format("{}.{}", path->string(), gettid());
-  std::ofstream(draft, std::ios::binary) << seal(key, binary) << '\n' << std::string(binary.begin(), binary.end());
+  std::ofstream(draft, std::ios::binary) << checksum(key, binary) << '\n' << std::string(binary.begin(), binary.end());
   fs::rename(draft, *path, ignored);
   fs::remove(draft, ignored);
 }

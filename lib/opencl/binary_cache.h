@@ -9,7 +9,7 @@ namespace opsweep::opencl {
 
 using Binary = std::vector<unsigned char>;
 
-/// `key` is all that the binary depends on.
+/// `key` must contain everything that the binary depends on: the device, the driver, the options and the source.
 std::optional<Binary> load_binary(const std::string& key);
 void save_binary(const std::string& key, const Binary& binary);
 

@@ -1,3 +1,4 @@
+// The host's half of cl_kernels/divisor.cl, which divides by a multiplication and a shift.
 #pragma once
 
 #include <bit>
@@ -5,10 +6,11 @@
 
 namespace opsweep::opencl {
 
-/// A kernel argument for cl_kernels/divisor.cl: Granlund and Montgomery's multiplier, less its leading bit.
+/// Granlund and Montgomery's method. The multiplier has 33 bits, so its leading 1 is left out and the kernel adds it
+/// back.
 struct Divisor {
   Divisor() = default;
-  /// From 1 to 2^31.
+  /// `by` is from 1 to 2^31.
   explicit Divisor(std::uint64_t by)
       : value(static_cast<std::uint32_t>(by)),
         multiplier(static_cast<std::uint32_t>(((std::bit_ceil(by) - by) << 32U) / by + 1)),

@@ -1,21 +1,29 @@
 #include "opencl/elementwise.h"
 
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
 #include <numeric>
+#include <vector>
 
+#include "core/arithmetic.h"
 #include "opencl/divisor.h"
+#include "opencl/word.h"
 
 namespace opsweep::opencl {
 namespace {
 
-// cl_kernels/elementwise.cl and broadcast.cl have the same types.
-
-struct PacketWalk {
+/// `PacketGrid` in elementwise.cl.
+struct PacketGrid {
   std::uint32_t count;
-  Divisor across;
+  Divisor spacing;
 };
 
-enum class PacketAccess : std::uint32_t { dense, neighbours, repeated, crossing_neighbours, crossing_repeated };
+/// The values of `Layout::access` in broadcast.cl.
+enum class PacketAccess : std::uint32_t { dense, consecutive, repeated, crossing_consecutive, crossing_repeated };
 
+/// `Layout` in broadcast.cl.
 struct OperandLayout {
   struct Run {
     Divisor below;
@@ -24,74 +32,77 @@ struct OperandLayout {
   };
 
   PacketAccess access;
-
   Divisor row;
   std::uint32_t run_count;
   std::array<Run, max_rank / 2> runs;
 };
 
-/// The outputs in a row read neighbours, or all the same element.
-std::size_t row_of(const ops::Broadcast& operand) { return operand.period > 1 ? operand.period : operand.span; }
+/// How many consecutive outputs read either consecutive elements of the operand, or one element repeatedly.
+std::size_t row_length(const ops::Broadcast& operand) { return operand.period > 1 ? operand.period : operand.span; }
 
-/// A packet may cross the end of one row, or of several if they are all the same.
+/// The kernel lets a packet cross the end of one row, or of several if all rows read the same elements.
 bool takes_packets(const ops::Broadcast& operand, std::size_t width) {
-  return row_of(operand) >= width || operand.span == operand.elements;
+  return row_length(operand) >= width || operand.span == operand.elements;
 }
 
 OperandLayout layout_of(const ops::Broadcast& operand, std::size_t width) {
   using enum PacketAccess;
-  const bool moves = operand.period > 1;
-  OperandLayout layout{moves ? neighbours : repeated, Divisor(row_of(operand)), 0, {}};
-  if (!operand.runs.empty() && row_of(operand) % width != 0)
-    layout.access = moves ? crossing_neighbours : crossing_repeated;
+  const bool consecutive_row = operand.period > 1;
+  OperandLayout layout{consecutive_row ? consecutive : repeated, Divisor(row_length(operand)), 0, {}};
+  if (!operand.runs.empty() && row_length(operand) % width != 0)
+    layout.access = consecutive_row ? crossing_consecutive : crossing_repeated;
   if (operand.dense()) layout.access = dense;
   for (const ops::Broadcast::Run& run : operand.runs) {
-    layout.runs.at(layout.run_count++) = {Divisor(run.below), Divisor(run.size),
-                                          static_cast<std::uint32_t>(run.stride)};
+    layout.runs.at(layout.run_count++) = {Divisor(run.below), Divisor(run.size), word(run.stride)};
   }
   return layout;
 }
 
-/// The distance in packets at which an item's packets all meet the same elements of each broadcast operand, or 0.
-std::size_t shared_distance(const std::vector<ops::Broadcast>& operands, std::size_t width, std::size_t packets) {
-  constexpr std::size_t largest_block = 1U << 24U;
+/// A spacing, in packets, at which all of a work-item's packets read the same elements of each broadcast operand, so
+/// that it loads them only once. Returns 0 if there is none, or if nothing is broadcast.
+std::size_t shared_spacing(const std::vector<ops::Broadcast>& operands, std::size_t width, std::size_t packets) {
+  // Indices reach up to one block past the end of a tensor, and the backend leaves this much room below 2^31.
+  constexpr std::size_t max_block = 1U << 24U;
   if (std::ranges::all_of(operands, &ops::Broadcast::dense)) return 0;
-  // Whole cache lines for neighbouring items, if they can be had.
-  for (const std::size_t neighbours : {32, 4}) {
-    std::size_t distance = neighbours * width;
+  // Consecutive work-items take consecutive packets only within one spacing. Try for a warp of them, and then for four.
+  for (const std::size_t coalesced : {warp_size, std::size_t{4}}) {
+    std::size_t spacing = coalesced * width;
     for (const ops::Broadcast& operand : operands) {
-      if (!operand.dense() && distance <= largest_block) distance = std::lcm(distance, operand.period);
+      if (!operand.dense() && spacing <= max_block) spacing = std::lcm(spacing, operand.period);
     }
-    const std::size_t block = distance * packets;
+    const std::size_t block = spacing * packets;
     const auto repeats = [&](const ops::Broadcast& operand) {
       return operand.span == operand.elements ? block <= operand.span : operand.span % block == 0;
     };
-    if (block <= largest_block && std::ranges::all_of(operands, repeats)) return distance / width;
+    if (block <= max_block && std::ranges::all_of(operands, repeats)) return spacing / width;
   }
   return 0;
 }
 
-/// `across` is a shared_distance, or 0.
+/// `spacing` comes from shared_spacing, or is 0 for packets that are one work-group apart.
 void launch_packets(Plan& plan, const Problem& problem, Elementwise kernel, std::size_t width, std::size_t packets,
-                    std::size_t across = 0) {
-  kernel.defines.set("WIDTH", width).set("PACKETS", packets).set("SHARED", across > 0 ? 1 : 0);
+                    std::size_t spacing = 0) {
+  kernel.defines.set("WIDTH", width).set("PACKETS", packets).set("SHARED", spacing > 0 ? 1 : 0);
+  kernel.defines.struct_size("PacketGrid", sizeof(PacketGrid)).struct_size("Divisor", sizeof(Divisor));
+  kernel.defines.struct_size("Layout", sizeof(OperandLayout));
   const Entry entry = plan.kernel(kernel.file, kernel.kernel, kernel.defines);
-  const std::size_t group = plan.group_size(entry, across > 0 ? 128 : 256);
-  if (across == 0) across = group;
+  const std::size_t group = plan.group_size(entry, spacing > 0 ? 128 : 256);
+  if (spacing == 0) spacing = group;
   const std::size_t count = problem.output.elements();
-  std::vector<Argument> arguments{input(0), output(), PacketWalk{static_cast<std::uint32_t>(count), Divisor(across)}};
+  std::vector<Argument> arguments{input(0), output(), PacketGrid{word(count), Divisor(spacing)}};
   arguments.insert(arguments.end(), kernel.arguments.begin(), kernel.arguments.end());
   for (const ops::Broadcast& operand : kernel.layouts) arguments.emplace_back(layout_of(operand, width));
-  const std::size_t items = ceil_div(count, width * packets * across) * across;
+  const std::size_t items = ceil_div(count, width * packets * spacing) * spacing;
   plan.launch(entry, ceil_div(items, group), group, arguments);
 }
 
-/// Whether several packets an item still leave every compute unit with many groups.
+/// Whether every compute unit still gets many work-groups if each work-item takes several packets.
 bool has_many_packets(const Problem& problem, const Limits& limits, std::size_t width) {
   return problem.output.elements() / width >= limits.compute_units * 8192;
 }
 
-/// The device holds an item for each element at once, and the shortest code is then the quickest.
+/// Whether the device can run a work-item for every element at once. The time is then one work-item's latency, so the
+/// kernel with the least work per item wins.
 bool has_few_elements(const Problem& problem, const Limits& limits) {
   return problem.output.elements() <= limits.compute_units * 1024;
 }
@@ -99,40 +110,43 @@ bool has_few_elements(const Problem& problem, const Limits& limits) {
 }  // namespace
 
 Choices elementwise(const Problem& problem, const Limits& limits, const Elementwise& kernel) {
-  const auto shaped = [&](std::size_t width, std::size_t packets, std::size_t across = 0) {
-    return [=, &problem](Plan& plan) { launch_packets(plan, problem, kernel, width, packets, across); };
+  const auto with_packets = [&](std::size_t width, std::size_t packets, std::size_t spacing = 0) {
+    return [=, &problem](Plan& plan) { launch_packets(plan, problem, kernel, width, packets, spacing); };
   };
-  const std::size_t width = 16 / kernel.widest;
+  const std::size_t width = packet_bytes / kernel.widest;
   Choices choices;
   if (std::ranges::all_of(kernel.layouts,
                           [&](const ops::Broadcast& operand) { return takes_packets(operand, width); })) {
-    choices = {{"one_packet", shaped(width, 1)}, {"two_packets", shaped(width, 2)}, {"four_packets", shaped(width, 4)}};
-    const std::size_t sharing = width > 4 ? 4 : 8;
-    if (const std::size_t across = shared_distance(kernel.layouts, width, sharing); across > 0) {
-      choices.push_back({"shared_operand", shaped(width, sharing, across)});
+    choices = {{"one_packet", with_packets(width, 1)},
+               {"two_packets", with_packets(width, 2)},
+               {"four_packets", with_packets(width, 4)}};
+    const std::size_t shared_packets = width > 4 ? 4 : 8;
+    if (const std::size_t spacing = shared_spacing(kernel.layouts, width, shared_packets); spacing > 0) {
+      choices.push_back({"shared_operand", with_packets(width, shared_packets, spacing)});
     }
     if (has_many_packets(problem, limits, width)) {
       prefer(choices, "two_packets");
       prefer(choices, "shared_operand");
     }
   }
-  // A CPU's compiler makes vectors of neighbouring items itself.
-  const bool singly = limits.is_cpu || has_few_elements(problem, limits);
-  choices.insert(singly ? choices.begin() : choices.end(), {"elements", shaped(1, singly ? 1 : 4)});
+  // A CPU's compiler vectorizes across work-items itself.
+  const bool prefer_elements = limits.is_cpu || has_few_elements(problem, limits);
+  choices.insert(prefer_elements ? choices.begin() : choices.end(),
+                 {"elements", with_packets(1, prefer_elements ? 1 : 4)});
   return choices;
 }
 
 Choices lookup(const Problem& problem, const Limits& limits, const ops::ByteTable& table) {
-  const auto held_in = [&](bool local) {
-    const std::size_t packets = !limits.is_cpu && has_many_packets(problem, limits, 16) ? 2 : 1;
-    const std::size_t width = !limits.is_cpu && has_few_elements(problem, limits) ? 1 : 16;
+  const auto with_table = [&](bool local) {
+    const std::size_t packets = !limits.is_cpu && has_many_packets(problem, limits, packet_bytes) ? 2 : 1;
+    const std::size_t width = !limits.is_cpu && has_few_elements(problem, limits) ? 1 : packet_bytes;
     return [=, &problem](Plan& plan) {
       launch_packets(plan, problem,
                      {"lookup.cl", "lookup", Defines().set("LOCAL_TABLE", local ? 1 : 0), 1, {plan.table(table)}},
                      width, packets);
     };
   };
-  Choices choices{{"local_table", held_in(true)}, {"global_table", held_in(false)}};
+  Choices choices{{"local_table", with_table(true)}, {"global_table", with_table(false)}};
   if (limits.is_cpu) prefer(choices, "global_table");
   return choices;
 }

@@ -2,11 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstddef>
+#include <string_view>
+
 namespace opsweep::opencl {
 
 Defines& Defines::set(std::string_view name, std::size_t value) {
   text_ += fmt::format(" -D{}={}", name, value);
   return *this;
+}
+
+Defines& Defines::struct_size(std::string_view name, std::size_t bytes) {
+  return set(fmt::format("HOST_SIZE_{}", name), bytes);
 }
 
 void prefer(Choices& choices, std::string_view name) {

@@ -1,30 +1,54 @@
-// How an operator chooses and launches its OpenCL kernels. Each operator defines
+// How an operator chooses and launches its OpenCL kernels. Each operator has a launcher, which defines
 //   Choices opencl::NAME(const Problem&, const Limits&)
+// A Choice is a variant that can compute the problem. When one is picked, it builds its kernels and records their
+// launches in a Plan, which is replayed on every run.
+//
+// In these files an "item" is a work-item and a "group" is a work-group, except for the channel groups of a
+// convolution.
 #pragma once
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
 
 #include "core/arithmetic.h"
 #include "core/device.h"
+#include "opencl/element_types.h"
 
 namespace opsweep::opencl {
 
+/// The bytes of the widest load. See cl_kernels/packets.cl.
+inline constexpr std::size_t packet_bytes = 16;
+/// The work-items that an NVIDIA GPU runs in lockstep. Launchers assume as many on other GPUs.
+inline constexpr std::size_t warp_size = 32;
+
+/// What launchers know about the device.
 struct Limits {
   std::size_t group_size = 1;  ///< The largest power of two that the device takes.
   std::size_t local_bytes = 0;
   std::size_t compute_units = 1;
-  bool is_cpu = false;     ///< Barriers are slow there, and long loops in one item are quick.
+  bool is_cpu = false;     ///< Any device but a GPU. Barriers are slow there, and long loops are quick.
   int nvidia_version = 0;  ///< The compute capability, 90 for 9.0; 0 on other vendors' devices.
 };
 
-/// Macros for a program. Each different set is another program, so shapes and quantization stay out.
+/// The build options of a program. Each different set is compiled anew, so shapes and quantization go in arguments.
 class Defines {
  public:
   Defines& set(std::string_view name, std::size_t value);
-  /// As the type constants of common.cl.
-  Defines& set(std::string_view name, DataType type) { return set(name, static_cast<std::size_t>(type)); }
-  /// Only that vendor's compiler takes the option.
+  /// Sets one of the type constants of common.cl. Throws Unsupported if the type has none.
+  Defines& set(std::string_view name, DataType type) { return set(name, kernel_constant(type)); }
+  /// Gives the host's size of the kernel's struct `name`. CHECK_HOST_SIZE in the kernel's source then fails the build
+  /// if the sizes differ, or if this call is missing.
+  Defines& struct_size(std::string_view name, std::size_t bytes);
+  /// Caps the registers of each work-item. Other vendors' compilers reject the option.
   void limit_nvidia_registers(std::size_t count) { text_ += " -cl-nv-maxrregcount=" + std::to_string(count); }
   [[nodiscard]] const std::string& text() const { return text_; }
 
@@ -97,12 +121,13 @@ class Plan {
   /// Builds cl_kernels/`file`, or finds it in the cache.
   virtual Entry kernel(std::string_view file, std::string_view name, const Defines& defines) = 0;
 
-  /// `preferred`, or the tuned size in its place, held to what the kernel takes. Both are powers of two.
+  /// The tuned size if there is one, else `preferred`, limited to what the kernel takes. All are powers of two.
   [[nodiscard]] virtual std::size_t group_size(const Entry& entry, std::size_t preferred) const = 0;
 
   /// As Limits::nvidia_version, but 0 in a portable variant.
   [[nodiscard]] virtual int nvidia_version() const = 0;
 
+  /// Uninitialized memory, and a copy of `bytes`. Both live as long as the plan.
   virtual Buffer scratch(std::size_t bytes) = 0;
   virtual Buffer constant(std::span<const std::byte> bytes) = 0;
 
@@ -116,14 +141,14 @@ class Plan {
   virtual void launch(const Entry& entry, std::size_t groups, std::size_t group_size,
                       const std::vector<Argument>& arguments) = 0;
 
-  /// Runs the latest launch now, and not on every run. Its tensors are all among the problem's constants.
+  /// Runs the latest launch once, now, and removes it from the plan. All its tensors must be constants of the problem.
   virtual void hoist_last_launch(const Problem& problem) = 0;
 };
 
 struct Choice {
   std::string name;
   std::function<void(Plan&)> plan;
-  /// It calls a primitive that has a vendor's form. Where that is used, NAME_portable is offered too.
+  /// Whether its kernels have vendor-specific code. On that vendor's devices, NAME_portable is then offered too.
   bool vendor_primitives = true;
 };
 

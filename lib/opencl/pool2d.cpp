@@ -1,12 +1,22 @@
+// Launches cl_kernels/pool2d.cl, which defines the terms. The variants:
+//   square, square_strips  2x2 and 3x3 windows, fully unrolled, with one output or a strip for each work-item
+//   packets, elements      any window, with a packet of channels or one channel for each work-item
 #include "ops/pool2d.h"
 
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/arithmetic.h"
 #include "opencl/divisor.h"
+#include "opencl/element_types.h"
 #include "opencl/plan.h"
+#include "opencl/word.h"
 
 namespace opsweep::opencl {
 namespace {
 
-/// The Geometry of cl_kernels/pool2d.cl.
+/// `Geometry` in pool2d.cl.
 struct PoolGeometry {
   using Axis = std::array<std::uint32_t, 5>;
   Axis height, width;
@@ -14,7 +24,7 @@ struct PoolGeometry {
   Divisor packets, columns, strips;
 };
 
-/// The options of the same names.
+/// The build options WIDTH, TAPS, ROWS and STRIDE.
 struct PoolOptions {
   std::size_t width;
   std::size_t taps;
@@ -24,7 +34,6 @@ struct PoolOptions {
 
 void launch_pool(Plan& plan, const Problem& problem, PoolOptions options) {
   const ops::PoolTask task(problem);
-  const auto word = [](std::size_t value) { return static_cast<std::uint32_t>(value); };
   const auto axis = [&](const ops::PoolAxis& a) {
     return PoolGeometry::Axis{word(a.size), word(a.outputs), word(a.window), word(a.stride), word(a.before)};
   };
@@ -37,6 +46,8 @@ void launch_pool(Plan& plan, const Problem& problem, PoolOptions options) {
   Defines defines;
   defines.set("TYPE", problem.output.dtype).set("AVERAGE", task.averages ? 1 : 0).set("WIDTH", options.width);
   defines.set("TAPS", options.taps).set("ROWS", options.rows).set("STRIDE", options.stride);
+  defines.struct_size("Geometry", sizeof(geometry)).struct_size("Scaling", sizeof(task.scaling));
+  defines.struct_size("Divisor", sizeof(Divisor));
   const Entry entry = plan.kernel("pool2d.cl", "pool2d", defines);
   const std::size_t group = plan.group_size(entry, 128);
   plan.launch(entry, ceil_div(items, group), group, {input(0), output(), geometry, task.scaling});
@@ -45,13 +56,14 @@ void launch_pool(Plan& plan, const Problem& problem, PoolOptions options) {
 }  // namespace
 
 Choices pool2d(const Problem& problem, const Limits& limits) {
+  require_type(problem.output.dtype, {DataType::f32, DataType::f16, DataType::qasymm8, DataType::qasymm8_signed});
   const ops::PoolTask task(problem);
   const auto with = [&](PoolOptions options) {
     return [&problem, options](Plan& plan) { launch_pool(plan, problem, options); };
   };
   const std::size_t size = size_of(problem.output.dtype);
   const std::size_t pixel_bytes = task.channels * size;
-  const std::size_t width = pixel_bytes % 16 == 0 ? 16 / size : 1;
+  const std::size_t width = pixel_bytes % packet_bytes == 0 ? packet_bytes / size : 1;
   const std::size_t side = task.height.window;
   const std::size_t stride = task.height.stride;
   const std::size_t packets = problem.output.elements() / width;
@@ -59,12 +71,13 @@ Choices pool2d(const Problem& problem, const Limits& limits) {
   Choices choices;
   if (side == task.width.window && (side == 2 || side == 3) && stride <= 2) {
     choices = {{"square", with({width, side, 1, stride})}, {"square_strips", with({width, side, 4 / stride, stride})}};
+    // Strips save loads but leave fewer work-items, so they pay only for large outputs.
     if (packets >= limits.compute_units * 4096) prefer(choices, "square_strips");
   }
   if (width > 1) choices.push_back({"packets", with({width, 4})});
-  // With few outputs of large windows, only more items can fill a GPU.
-  const bool first = limits.is_cpu || (side * task.width.window > 9 && packets < limits.compute_units * 128);
-  choices.insert(first ? choices.begin() : choices.end(), {"elements", with({1, limits.is_cpu ? 1U : 8U})});
+  // Large windows with few outputs leave a GPU mostly idle, and single channels give it more work-items.
+  const bool prefer_elements = limits.is_cpu || (side * task.width.window > 9 && packets < limits.compute_units * 128);
+  choices.insert(prefer_elements ? choices.begin() : choices.end(), {"elements", with({1, limits.is_cpu ? 1U : 8U})});
   return choices;
 }
 

@@ -1,5 +1,13 @@
 #include "opencl/programs.h"
 
+#include <fmt/core.h>
+#include <opsweep/error.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
 #include "opencl/binary_cache.h"
 #include "opencl/sources.h"
 
@@ -15,7 +23,7 @@ const cl::Program& Programs::get(std::string_view file, const std::string& optio
   if (const auto found = built_.find(key); found != built_.end()) return found->second;
   if (const auto found = failed_.find(key); found != failed_.end()) throw BuildError(found->second);
   try {
-    // Without -w, PoCL counts its warnings on the standard error, mostly for loops that it chose not to unroll.
+    // Without -w, PoCL prints a count of its warnings to stderr, mostly for loops that it chose not to unroll.
     return built_.emplace(key, build(file, "-cl-std=CL1.2 -w" + options)).first->second;
   } catch (const BuildError& error) {
     failed_.emplace(key, error.what());

@@ -1,6 +1,10 @@
+// Compiles kernel files for a device. A sweep asks for the same program many times, so results are kept in memory,
+// failures included, and binaries also on disk.
 #pragma once
 
 #include <map>
+#include <string>
+#include <string_view>
 
 #include "opencl/api.h"
 

@@ -1,20 +1,27 @@
+// Launches cl_kernels/quantize.cl, or a table lookup from 8 bits to 8 bits.
 #include "ops/quantize.h"
 
+#include <algorithm>
+
+#include "opencl/element_types.h"
 #include "opencl/elementwise.h"
 
 namespace opsweep::opencl {
 
 Choices quantize(const Problem& problem, const Limits& limits) {
-  ops::ConversionTask task(problem);
-  if (task.table) return lookup(problem, limits, *task.table);
+  using enum DataType;
   const DataType from = problem.inputs[0].dtype;
   const DataType to = problem.output.dtype;
-  const Defines types = Defines().set("FROM", from).set("TO", to);
+  for (const DataType type : {from, to}) require_type(type, {f32, f16, qasymm8, qasymm8_signed, qasymm16, qsymm16});
+  ops::ConversionTask task(problem);
+  if (task.table) return lookup(problem, limits, *task.table);
+  const Defines types = Defines().set("FROM", from).set("TO", to).struct_size("Quantization", sizeof(Quantization));
   if (task.per_channel) {
     return elementwise(
         problem, limits,
         {"quantize.cl", "per_channel", types, sizeof(float), {task.from, input(1), input(2)}, {task.channels}});
   }
+  // Folding both scales into one factor saves a division for each element.
   if (task.factor) {
     task.from.scale = *task.factor;
     task.to.scale = 1;

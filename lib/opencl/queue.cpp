@@ -1,5 +1,20 @@
 #include "opencl/queue.h"
 
+#include <fmt/core.h>
+#include <opsweep/error.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
 namespace opsweep::opencl {
 namespace {
 
@@ -20,9 +35,10 @@ struct Launch {
   cl::Kernel kernel;
   cl::NDRange items;
   cl::NDRange group;
-  std::vector<std::pair<unsigned, std::size_t>> tensors;  ///< Argument position and slot.
+  std::vector<std::pair<unsigned, std::size_t>> tensors;  ///< Each tensor's argument position, and its TensorSlot.
 };
 
+/// Sets all arguments but the tensors when a launch is recorded, so that a run only sets those and enqueues.
 class QueuePlan final : public Plan {
  public:
   QueuePlan(Queue& queue, bool vendor_primitives, std::size_t tuned_group)
@@ -31,7 +47,7 @@ class QueuePlan final : public Plan {
   Entry kernel(std::string_view file, std::string_view name, const Defines& defines) override {
     const cl::Program& program = queue_.programs.get(file, fmt::format("{} -DNVIDIA={}", defines.text(), nvidia_));
     Entry entry{program(), std::string(name), 0};
-    // NVIDIA's driver answers 256 for every kernel, though it launches as many as fit in the registers.
+    // NVIDIA's driver reports a limit of 256 for every kernel, but launches any group that fits in the registers.
     const std::size_t limit = queue_.limits.nvidia_version > 0
                                   ? queue_.limits.group_size
                                   : instantiate(entry).getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(queue_.device);
@@ -41,7 +57,7 @@ class QueuePlan final : public Plan {
 
   [[nodiscard]] std::size_t group_size(const Entry& entry, std::size_t preferred) const override {
     // Shuffles need whole warps.
-    const std::size_t least = nvidia_ > 0 ? 32 : 1;
+    const std::size_t least = nvidia_ > 0 ? warp_size : 1;
     return std::min(std::max(tuned_group_ > 0 ? tuned_group_ : preferred, least), entry.group_limit);
   }
 
@@ -58,7 +74,7 @@ class QueuePlan final : public Plan {
     for (const Argument& argument : arguments) {
       if (argument.slot) {
         launch.tensors.emplace_back(position, *argument.slot);
-        position += 2;
+        position += 2;  // The buffer and its offset.
       } else if (argument.bytes.empty()) {
         launch.kernel.setArg(position++, std::max<std::size_t>(argument.local_bytes, 16), nullptr);
       } else {
@@ -104,7 +120,7 @@ class QueuePlan final : public Plan {
     try {
       queue_.commands.enqueueNDRangeKernel(launch.kernel, cl::NullRange, launch.items, launch.group, nullptr, event);
     } catch (const cl::Error& error) {
-      // NVIDIA's driver tells only now that a group does not fit in the registers.
+      // NVIDIA's driver reports only at the launch that a group above its stated limit of 256 needs too many registers.
       if (tuned_group_ <= 256 || error.err() != CL_OUT_OF_RESOURCES) throw;
       throw Unsupported(fmt::format("a work-group of {} items does not fit on this device", tuned_group_));
     }

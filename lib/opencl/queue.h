@@ -1,11 +1,17 @@
+// Turns a launcher's Choice into a kernel that can be run on a command queue.
 #pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "opencl/plan.h"
 #include "opencl/programs.h"
 
 namespace opsweep::opencl {
 
-/// A command queue, with all that launches on it share.
+/// A command queue, and the state that all launches on it share.
 struct Queue {
   Queue(const cl::CommandQueue& queue, const std::string& source_dir);
 
@@ -21,7 +27,7 @@ struct Queue {
   std::optional<std::vector<cl::Event>> timed;
 };
 
-/// Builds and binds the launches of `choice`.
+/// Builds the programs of `choice` and binds their arguments. A `group_size` of 0 leaves the size to the launcher.
 Kernel make_kernel(Queue& queue, const Choice& choice, bool vendor_primitives, std::size_t group_size);
 
 }  // namespace opsweep::opencl

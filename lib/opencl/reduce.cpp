@@ -1,5 +1,25 @@
+// Chooses and launches the kernels of reduce. cl_kernels/reduce_forms.cl and reduce_parts.cl define the terms.
+//
+// The variants, where DIRECTION is `along` for contiguous lines and `across` for strided ones:
+//   short_lines       a work-item for each short contiguous line, through local memory
+//   DIRECTION_lines   a team for each output, or for each packet of adjacent outputs
+//   DIRECTION_split   several teams for each, where there are too few outputs to fill the device
+//   DIRECTION_narrow  as DIRECTION_lines with single elements for packets, which gives small problems more work-items
+//   output_per_item   no cooperation; the default on a CPU
+//
+// The thresholds and work-group sizes are empirical. They were first tuned on an H200.
 #include "ops/reduce.h"
 
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/arithmetic.h"
+#include "opencl/element_types.h"
 #include "opencl/plan.h"
 #include "opencl/word.h"
 
@@ -15,7 +35,7 @@ std::array<uint32_t, 6> words_of(const ops::Walk& walk) {
   return words;
 }
 
-/// `Task` in reduce_forms.cl.
+/// `ReduceTask` in reduce_forms.cl.
 struct ReduceConstants {
   std::array<uint32_t, 6> kept;
   std::array<uint32_t, 6> reduced;
@@ -30,16 +50,19 @@ struct ReduceConstants {
   float out_offset;
 };
 
-/// `Split` in reduce_groups.cl.
+/// `Split` in reduce_parts.cl.
 struct ReduceSplit {
   uint32_t parts;
   uint32_t segments;
   uint32_t segment_length;
   uint32_t matrices;
-  uint32_t side_by_side_log2;
+  uint32_t teams_log2;
 };
 
-/// `PARTS` in reduce_groups.cl.
+/// The size of `Accumulator` in reduce_forms.cl.
+constexpr size_t accumulator_bytes = 8;
+
+/// The values of `PARTS` in reduce_parts.cl.
 enum class PartMerging : size_t { unsplit, next_launch, last_group };
 
 class ReduceLaunches {
@@ -47,17 +70,17 @@ class ReduceLaunches {
   ReduceLaunches(const Problem& problem, const Limits& limits)
       : task_(problem), type_(problem.inputs[0].dtype), outputs_(problem.output.elements()), limits_(limits) {
     const float sign = task_.negated ? -1 : 1;
-    shared_ = {words_of(task_.kept),
-               words_of(task_.reduced),
-               word(outputs_),
-               word(task_.lines()),
-               word(task_.length()),
-               word(task_.reduced.count()),
-               sign,
-               sign * static_cast<float>(problem.inputs[0].qinfo.offset),
-               task_.factor,
-               task_.exponent,
-               static_cast<float>(problem.output.qinfo.offset)};
+    constants_ = {words_of(task_.kept),
+                  words_of(task_.reduced),
+                  word(outputs_),
+                  word(task_.lines()),
+                  word(task_.length()),
+                  word(task_.reduced.count()),
+                  sign,
+                  sign * static_cast<float>(problem.inputs[0].qinfo.offset),
+                  task_.factor,
+                  task_.exponent,
+                  static_cast<float>(problem.output.qinfo.offset)};
   }
 
   [[nodiscard]] Choices choices() const {
@@ -66,104 +89,117 @@ class ReduceLaunches {
     narrow.narrow_ = true;
     Choices choices;
     if (has_short_lines()) choices.push_back({"short_lines", [*this](Plan& plan) { short_lines(plan); }});
-    choices.push_back({direction + "_lines", [*this](Plan& plan) { cooperate(plan, false); }});
-    if (terms() > 256) choices.push_back({direction + "_split", [*this](Plan& plan) { cooperate(plan, true); }});
-    choices.push_back({direction + "_narrow", [narrow](Plan& plan) { narrow.cooperate(plan, false); }});
+    choices.push_back({direction + "_lines", [*this](Plan& plan) { launch_teams(plan, false); }});
+    if (elements_per_output() > 256)
+      choices.push_back({direction + "_split", [*this](Plan& plan) { launch_teams(plan, true); }});
+    choices.push_back({direction + "_narrow", [narrow](Plan& plan) { narrow.launch_teams(plan, false); }});
     choices.push_back({"output_per_item", [*this](Plan& plan) { output_per_item(plan); }});
 
     if (limits_.is_cpu) {
       prefer(choices, "output_per_item");
-    } else if (narrow.is_small() && !has_plain_packets()) {
+    } else if (narrow.is_small() && !has_long_packet_lines()) {
       prefer(choices, direction + "_narrow");
     } else if (splitting_pays()) {
       prefer(choices, direction + "_split");
     } else if (task_.length() % packet_width() == 0) {
-      prefer(choices, direction + "_lines");  // Whole packets need no staging.
+      prefer(choices, direction + "_lines");  // Lines of whole packets gain nothing from local memory.
     }
     return choices;
   }
 
  private:
   [[nodiscard]] size_t largest_group() const { return narrow_ ? 1024 : 256; }
-  [[nodiscard]] size_t terms() const { return task_.length() * task_.reduced.count(); }
-  [[nodiscard]] bool has_short_lines() const { return task_.along && shared_.matrices == 1 && task_.length() <= 64; }
+  [[nodiscard]] size_t elements_per_output() const { return task_.length() * task_.reduced.count(); }
+  [[nodiscard]] bool has_short_lines() const { return task_.along && constants_.matrices == 1 && task_.length() <= 64; }
 
-  /// Each line is a warp's worth of whole packets.
-  [[nodiscard]] bool has_plain_packets() const {
-    return task_.along && shared_.matrices == 1 && task_.length() % packet_width() == 0 && loads() >= 32;
+  /// Whether each line is contiguous, whole packets, and has at least one packet for each lane of a warp.
+  [[nodiscard]] bool has_long_packet_lines() const {
+    return task_.along && constants_.matrices == 1 && task_.length() % packet_width() == 0 &&
+           loads_per_line() >= warp_size;
   }
 
-  /// The device holds an item for every few elements, so the time is that of one item's work.
+  /// Whether the device has a work-item for every few elements, so that the time is one work-item's latency.
   [[nodiscard]] bool is_small() const {
-    return outputs_ * terms() <= 2 * enough_items() && rounds_in(team_in(largest_group())) <= 2;
+    return outputs_ * elements_per_output() <= 2 * items_to_fill_device() &&
+           rounds_per_item(team_size(largest_group())) <= 2;
   }
 
   [[nodiscard]] size_t packet_width() const {
     if (narrow_) return 1;
-    const size_t widest = 16 / size_of(type_);
+    const size_t widest = packet_bytes / size_of(type_);
     if (task_.along) return widest;
-    // Each of these lines takes registers of its own.
+    // Across lines, each lane has an accumulator of its own, so the width is capped to save registers.
     const size_t width = std::min<size_t>(widest, 8);
     return task_.columns % width == 0 ? width : 1;
   }
 
-  /// The teams that the outputs need.
-  [[nodiscard]] size_t jobs() const { return task_.along ? outputs_ : outputs_ / packet_width(); }
-  /// The loads that one line takes, and that an item has in flight.
-  [[nodiscard]] size_t loads() const { return task_.along ? ceil_div(task_.length(), packet_width()) : task_.length(); }
+  /// Without splitting.
+  [[nodiscard]] size_t teams_needed() const { return task_.along ? outputs_ : outputs_ / packet_width(); }
+  [[nodiscard]] size_t loads_per_line() const {
+    return task_.along ? ceil_div(task_.length(), packet_width()) : task_.length();
+  }
+  /// PACKETS_IN_FLIGHT in reduce_along.cl, or ROWS_IN_FLIGHT in reduce_across.cl. A round is that many loads.
   [[nodiscard]] size_t loads_in_flight() const { return task_.along ? 4 : 8; }
-  /// Several times the items that the device holds, so that the last round counts for little.
-  [[nodiscard]] size_t enough_items() const { return 4096 * limits_.compute_units; }
+  /// More work-items than a GPU runs at once, so that a partly filled last wave costs little.
+  [[nodiscard]] size_t items_to_fill_device() const { return 4096 * limits_.compute_units; }
 
-  /// The items that share a line: as few as fill the device, but a warp's worth of neighbours where they exist.
-  [[nodiscard]] size_t team_in(size_t group) const {
-    const size_t useful = std::bit_ceil(ceil_div(loads(), loads_in_flight()));
-    const size_t needed = std::bit_ceil(ceil_div(enough_items(), jobs()));
-    if (task_.along) return std::min({useful, std::max<size_t>(needed, 32), group});
-    const size_t neighbours =
+  /// The work-items that share a line: just enough to fill the device, and no more than the line has work for. Where
+  /// possible, a whole warp still reads adjacent memory.
+  [[nodiscard]] size_t team_size(size_t group) const {
+    const size_t useful = std::bit_ceil(ceil_div(loads_per_line(), loads_in_flight()));
+    const size_t needed = std::bit_ceil(ceil_div(items_to_fill_device(), teams_needed()));
+    if (task_.along) return std::min({useful, std::max(needed, warp_size), group});
+    // Across lines, it is adjacent teams whose loads coalesce, so the group must keep room for several.
+    const size_t adjacent_teams =
         std::min({std::bit_ceil(task_.columns / packet_width()), size_t{narrow_ && useful > 32 ? 8U : 32U}, group});
-    return std::min({useful, std::max(needed, 32 / neighbours), group / neighbours});
+    return std::min({useful, std::max(needed, warp_size / adjacent_teams), group / adjacent_teams});
   }
 
-  /// A small group frees its place as soon as its own lines end.
+  /// Small groups are preferred, because a group holds its share of a compute unit until its last line is done.
   [[nodiscard]] size_t preferred_group(bool split) const {
-    const size_t team = team_in(largest_group());
-    if (narrow_) return std::clamp<size_t>(task_.along ? team : 32 * team, 256, largest_group());
+    const size_t team = team_size(largest_group());
+    if (narrow_) return std::clamp<size_t>(task_.along ? team : warp_size * team, 256, largest_group());
     if (task_.along) return std::max<size_t>(team, 64);
     // Larger groups leave fewer parts to merge.
-    if (split) return size_of(type_) == 1 ? 512 : 256;
+    if (split) return is_byte_code(type_) ? 512 : 256;
     return team == 1 ? 128 : largest_group();
   }
 
-  [[nodiscard]] size_t rounds_in(size_t team) const {
-    return ceil_div(loads(), team * loads_in_flight()) * task_.reduced.count();
+  [[nodiscard]] size_t rounds_per_item(size_t team) const {
+    return ceil_div(loads_per_line(), team * loads_in_flight()) * task_.reduced.count();
   }
 
   /// A second launch costs about as much as a few rounds of loads.
   [[nodiscard]] bool splitting_pays() const {
-    const size_t team = team_in(largest_group());
-    return jobs() * team < enough_items() && rounds_in(team) > 6;
+    const size_t team = team_size(largest_group());
+    return teams_needed() * team < items_to_fill_device() && rounds_per_item(team) > 6;
   }
 
+  /// Cuts each output into enough parts to fill the device: first by matrices, then into segments of whole rounds.
   [[nodiscard]] ReduceSplit split_for(size_t team, bool split) const {
     const size_t matrices = task_.reduced.count();
     if (!split) return {1, 1, word(task_.length()), word(matrices)};
-    const size_t wanted = std::max<size_t>(std::min(ceil_div(enough_items(), jobs() * team), rounds_in(team)), 2);
-    const size_t stack = ceil_div(matrices, wanted);
-    const size_t round = team * loads_in_flight() * (task_.along ? packet_width() : 1);
-    const size_t segment = round_up(ceil_div(task_.length(), ceil_div(wanted, matrices)), round);
+    const size_t wanted =
+        std::max<size_t>(std::min(ceil_div(items_to_fill_device(), teams_needed() * team), rounds_per_item(team)), 2);
+    const size_t matrices_per_part = ceil_div(matrices, wanted);
+    const size_t round_length = team * loads_in_flight() * (task_.along ? packet_width() : 1);
+    const size_t segment = round_up(ceil_div(task_.length(), ceil_div(wanted, matrices)), round_length);
     const size_t segments = ceil_div(task_.length(), segment);
-    return {word(segments * ceil_div(matrices, stack)), word(segments), word(segment), word(stack)};
+    return {word(segments * ceil_div(matrices, matrices_per_part)), word(segments), word(segment),
+            word(matrices_per_part)};
   }
 
   [[nodiscard]] Defines defines() const {
-    return Defines().set("TYPE", type_).set("FORM", static_cast<size_t>(task_.form));
+    Defines options = Defines().set("TYPE", type_).set("FORM", static_cast<size_t>(task_.form));
+    return options.struct_size("ReduceTask", sizeof(ReduceConstants)).struct_size("Accumulator", accumulator_bytes);
   }
 
   Entry group_kernel(Plan& plan, std::string_view name, PartMerging merging) const {
     Defines options = defines().set("WIDTH", packet_width()).set("PARTS", static_cast<size_t>(merging));
     options.set("ONE_MATRIX", task_.kept.count() * task_.reduced.count() == 1 ? 1 : 0);
-    if (limits_.nvidia_version > 0) options.limit_nvidia_registers(narrow_ ? 64 : 128);  // For the largest groups.
+    options.struct_size("Split", sizeof(ReduceSplit));
+    // A group has 65,536 registers, and up to 1024 work-items if narrow, else 512.
+    if (limits_.nvidia_version > 0) options.limit_nvidia_registers(narrow_ ? 64 : 128);
     return plan.kernel("reduce_groups.cl", name, options);
   }
 
@@ -171,55 +207,64 @@ class ReduceLaunches {
     const Entry entry = plan.kernel("reduce.cl", "output_per_item", defines());
     const size_t group = plan.group_size(entry, 64);
     plan.launch(entry, ceil_div(outputs_, group), group,
-                {input(0), output(), shared_, task_.along ? task_.columns : 1, task_.along ? 1 : task_.columns});
+                {input(0), output(), constants_, task_.along ? task_.columns : 1, task_.along ? 1 : task_.columns});
   }
 
   void short_lines(Plan& plan) const {
     const Entry entry = group_kernel(plan, "short_lines", PartMerging::unsplit);
+    constexpr size_t max_tile_bytes = 12288;
     const size_t line_bytes = task_.length() * size_of(type_);
-    const size_t group = plan.group_size(entry, std::min(std::bit_floor(12288 / line_bytes), largest_group()));
+    const size_t group = plan.group_size(entry, std::min(std::bit_floor(max_tile_bytes / line_bytes), largest_group()));
     plan.launch(entry, ceil_div(outputs_, group), group,
-                {input(0), output(), shared_, Local{round_up(group * line_bytes, 16)}});
+                {input(0), output(), constants_, Local{round_up(group * line_bytes, packet_bytes)}});
   }
 
-  void cooperate(Plan& plan, bool split) const {
+  void launch_teams(Plan& plan, bool split) const {
     using enum PartMerging;
+    // The last group can merge the parts if it has PTX's acquire and release atomics, and the outputs are few.
     const bool last_can_merge = plan.nvidia_version() >= 70 && outputs_ <= 64;
     const PartMerging merging = !split ? unsplit : last_can_merge ? last_group : next_launch;
     const Entry entry = group_kernel(plan, task_.along ? "along_lines" : "across_lines", merging);
     const size_t least_group = merging == last_group ? std::bit_ceil(outputs_) : 1;
     const size_t group = std::max(plan.group_size(entry, preferred_group(split)), least_group);
-    const size_t team = team_in(group);
-    ReduceSplit cut = split_for(team, split);
-    cut.side_by_side_log2 = word(std::countr_zero(group / team));
-    const Buffer parts = split ? plan.scratch(8 * outputs_ * cut.parts) : Buffer{};
+    const size_t team = team_size(group);
+    ReduceSplit layout = split_for(team, split);
+    layout.teams_log2 = word(std::countr_zero(group / team));
+    const Buffer parts = split ? plan.scratch(accumulator_bytes * outputs_ * layout.parts) : Buffer{};
     const Buffer arrivals = merging == last_group ? plan.table(std::array{uint32_t{0}}) : Buffer{};
-    const size_t groups =
-        task_.along ? ceil_div(jobs() * cut.parts, group / team) : ceil_div(jobs(), group / team) * cut.parts;
-    plan.launch(entry, groups, group, {input(0), output(), shared_, cut, parts, arrivals, Local{8 * group}});
-    if (merging == next_launch) merge_parts(plan, cut, parts);
+    const size_t groups = task_.along ? ceil_div(teams_needed() * layout.parts, group / team)
+                                      : ceil_div(teams_needed(), group / team) * layout.parts;
+    plan.launch(entry, groups, group,
+                {input(0), output(), constants_, layout, parts, arrivals, Local{accumulator_bytes * group}});
+    if (merging == next_launch) merge_parts(plan, layout, parts);
   }
 
-  void merge_parts(Plan& plan, ReduceSplit cut, Buffer parts) const {
+  void merge_parts(Plan& plan, ReduceSplit layout, Buffer parts) const {
     const Entry entry = group_kernel(plan, "merge_parts", PartMerging::next_launch);
     const size_t group = plan.group_size(entry, largest_group());
-    // Eight neighbours read whole sectors.
-    const size_t neighbours = std::min({std::bit_ceil(outputs_), size_t{8}, group});
-    const size_t side_by_side = group / std::min(std::bit_ceil(ceil_div(cut.parts, 8)), group / neighbours);
-    cut.side_by_side_log2 = word(std::countr_zero(side_by_side));
-    plan.launch(entry, ceil_div(outputs_, side_by_side), group, {output(), shared_, cut, parts, Local{8 * group}});
+    // At least eight adjacent teams, so that their loads use whole memory sectors. Teams are no larger than it takes to
+    // give each member eight parts, which is PARTS_IN_FLIGHT.
+    const size_t adjacent_teams = std::min({std::bit_ceil(outputs_), size_t{8}, group});
+    const size_t teams = group / std::min(std::bit_ceil(ceil_div(layout.parts, 8)), group / adjacent_teams);
+    layout.teams_log2 = word(std::countr_zero(teams));
+    plan.launch(entry, ceil_div(outputs_, teams), group,
+                {output(), constants_, layout, parts, Local{accumulator_bytes * group}});
   }
 
   ops::ReduceTask task_;
   DataType type_;
   size_t outputs_;
   Limits limits_;
-  ReduceConstants shared_{};
-  bool narrow_ = false;  ///< A packet is one element.
+  ReduceConstants constants_{};
+  bool narrow_ = false;  ///< Planning a DIRECTION_narrow variant, in which a packet is one element.
 };
 
 }  // namespace
 
-Choices reduce(const Problem& problem, const Limits& limits) { return ReduceLaunches(problem, limits).choices(); }
+Choices reduce(const Problem& problem, const Limits& limits) {
+  using enum DataType;
+  require_type(problem.inputs[0].dtype, {f32, f16, s32, qasymm8, qasymm8_signed});
+  return ReduceLaunches(problem, limits).choices();
+}
 
 }  // namespace opsweep::opencl

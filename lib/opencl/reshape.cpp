@@ -1,16 +1,36 @@
+// Launches cl_kernels/reshape.cl.
+#include <opsweep/error.h>
+
+#include <cstddef>
+
+#include "core/arithmetic.h"
+#include "opencl/element_types.h"
 #include "opencl/plan.h"
 
 namespace opsweep::opencl {
 
+namespace {
+
+/// A copy ignores what the bits mean, so all types of one size share a program.
+DataType integer_of_same_size(DataType type) {
+  using enum DataType;
+  require_type(type, {f32, f16, s32, qasymm8, qasymm8_signed, qasymm16, qsymm16});
+  for (const DataType integer : {qasymm8, qasymm16, s32}) {
+    if (size_of(integer) == size_of(type)) return integer;
+  }
+  throw Unsupported("the OpenCL copy takes elements of 1, 2 or 4 bytes");
+}
+
+}  // namespace
+
 Choices reshape(const Problem& problem, const Limits& /*limits*/) {
+  const DataType type = integer_of_same_size(problem.output.dtype);
   const auto copy = [&](std::size_t packets_per_item) {
-    return [&problem, packets_per_item](Plan& plan) {
-      const std::size_t size = size_of(problem.output.dtype);
-      const std::array by_size{DataType::qasymm8, DataType::qasymm16, DataType::s32};
-      const Entry entry = plan.kernel("reshape.cl", "copy",
-                                      Defines().set("TYPE", by_size.at(size / 2)).set("PACKETS", packets_per_item));
+    return [&problem, type, packets_per_item](Plan& plan) {
+      const Entry entry =
+          plan.kernel("reshape.cl", "copy", Defines().set("TYPE", type).set("PACKETS", packets_per_item));
       const std::size_t group = plan.group_size(entry, 256);
-      const std::size_t groups = ceil_div(problem.output.bytes(), 16 * packets_per_item * group);
+      const std::size_t groups = ceil_div(problem.output.bytes(), packet_bytes * packets_per_item * group);
       plan.launch(entry, groups, group, {input(0), output(), problem.output.elements()});
     };
   };

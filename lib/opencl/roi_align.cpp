@@ -1,6 +1,19 @@
+// Launches cl_kernels/roi_align.cl. A first launch finds each region's taps (see roi_taps.cl), and a second sums them.
+// Each variant is named after its kernel; whole_regions does both steps in one launch.
 #include "ops/roi_align.h"
 
+#include <opsweep/error.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "core/arithmetic.h"
 #include "opencl/divisor.h"
+#include "opencl/element_types.h"
 #include "opencl/plan.h"
 #include "opencl/word.h"
 
@@ -27,7 +40,7 @@ struct RoiPooling {
   std::uint32_t channel_stride;
   std::uint32_t out_channel_stride;
   std::uint32_t out_bin_stride;
-  std::uint32_t neighbours_log2;
+  std::uint32_t items_per_bin_log2;
   Divisor bins_across;
   Divisor bins_down;
   Divisor rois;
@@ -42,27 +55,28 @@ class RoiLaunches {
 
   [[nodiscard]] bool has_packets() const { return !planar() && task_.channels % packet_width() == 0; }
 
+  /// Whether one work-group can compute a region in a few rounds.
   [[nodiscard]] bool has_small_regions() const { return task_.bins() * task_.channels <= 1024; }
 
   void plan(Plan& plan, const std::string& kernel) const {
-    const Defines defines = Defines().set("TYPE", input_.dtype).set("PLANES", planes).set("WIDTH", packet_width());
-    const Entry find = plan.kernel("roi_align.cl", "find_taps", defines);
-    const Entry pool = plan.kernel("roi_align.cl", kernel, defines);
+    const Entry find = plan.kernel("roi_align.cl", "find_taps", defines());
+    const Entry pool = plan.kernel("roi_align.cl", kernel, defines());
     const std::size_t find_group = plan.group_size(find, 64);
     const bool whole = kernel == "whole_regions";
     const std::size_t pool_group = plan.group_size(pool, whole ? 256 : 128);
 
-    // In NHWC, neighbouring items cover a cache line of a pixel.
+    // In NHWC, consecutive work-items take the channels of one bin, up to a cache line of them.
     const std::size_t width = kernel == "pixels" ? packet_width() : planes;
-    const std::size_t slices = ceil_div(task_.channels, width);
-    const std::size_t neighbours = planar() ? 1 : std::min(std::bit_floor(slices), 128 / width / size_of(input_.dtype));
+    const std::size_t channel_items = ceil_div(task_.channels, width);
+    const std::size_t items_per_bin =
+        planar() ? 1 : std::min(std::bit_floor(channel_items), cache_line_bytes / width / size_of(input_.dtype));
 
-    const std::size_t sides = task_.x.bins + task_.y.bins;
-    const std::size_t tap_bytes = 8 * sides * std::max(task_.x.most_taps, task_.y.most_taps);
-    if (tap_bytes / 8 > INT32_MAX) throw Unsupported("a region has over 2^31 taps, more than the OpenCL kernels take");
-    const std::size_t batch = std::clamp<std::size_t>(most_tap_bytes / tap_bytes, 1, task_.rois);
-    const Buffer counts = plan.scratch(4 * sides * batch);
-    const Buffer taps = plan.scratch(tap_bytes * batch);
+    const std::size_t bands = task_.x.bins + task_.y.bins;
+    const std::size_t region_taps = bands * std::max(task_.x.most_taps, task_.y.most_taps);
+    if (region_taps > INT32_MAX) throw Unsupported("a region has over 2^31 taps, more than the OpenCL kernels take");
+    const std::size_t batch = std::clamp<std::size_t>(max_tap_bytes / (tap_bytes * region_taps), 1, task_.rois);
+    const Buffer counts = plan.scratch(sizeof(std::uint32_t) * bands * batch);
+    const Buffer taps = plan.scratch(tap_bytes * region_taps * batch);
     for (std::size_t first = 0; first < task_.rois; first += batch) {
       const std::size_t rois = std::min(batch, task_.rois - first);
       if (whole) {
@@ -70,20 +84,33 @@ class RoiLaunches {
                     {input(0), output(), regions(first, rois), pooling(0, rois, 1), counts, taps, input(1)});
         continue;
       }
-      const std::size_t items = rois * task_.bins() * round_up(slices, neighbours);
-      plan.launch(find, ceil_div(rois * sides, find_group), find_group, {input(1), regions(first, rois), counts, taps});
+      const std::size_t items = rois * task_.bins() * round_up(channel_items, items_per_bin);
+      plan.launch(find, ceil_div(rois * bands, find_group), find_group, {input(1), regions(first, rois), counts, taps});
       plan.launch(pool, ceil_div(items, pool_group), pool_group,
-                  {input(0), output(), regions(first, rois), pooling(items, rois, neighbours), counts, taps});
+                  {input(0), output(), regions(first, rois), pooling(items, rois, items_per_bin), counts, taps});
     }
   }
 
  private:
+  /// The channels of a work-item in the `planes` kernel. On an H200, eight thrashed the cache more than four.
   static constexpr std::size_t planes = 4;
-  /// Every bin has room for the most taps that it could have, so many regions take several rounds.
-  static constexpr std::size_t most_tap_bytes = 64U << 20U;
+  static constexpr std::size_t cache_line_bytes = 128;
+  /// An offset and a weight.
+  static constexpr std::size_t tap_bytes = 8;
+  /// Every band has room for its worst case of taps. Regions are processed in batches that need no more than this.
+  static constexpr std::size_t max_tap_bytes = 64U << 20U;
 
   [[nodiscard]] bool planar() const { return task_.op.layout == Layout::nchw; }
-  [[nodiscard]] std::size_t packet_width() const { return input_.dtype == DataType::f32 ? 4 : 8; }
+  /// The channels of a work-item in the `pixels` kernel: a packet, but at most eight, since each takes accumulators.
+  [[nodiscard]] std::size_t packet_width() const {
+    return std::min<std::size_t>(packet_bytes / size_of(input_.dtype), 8);
+  }
+
+  [[nodiscard]] Defines defines() const {
+    Defines options = Defines().set("TYPE", input_.dtype).set("PLANES", planes).set("WIDTH", packet_width());
+    options.struct_size("Regions", sizeof(RoiRegions)).struct_size("Pooling", sizeof(RoiPooling));
+    return options.struct_size("Divisor", sizeof(Divisor));
+  }
 
   [[nodiscard]] RoiRegions regions(std::size_t first, std::size_t rois) const {
     const auto words = [](const ops::RoiAxis& axis) {
@@ -96,13 +123,13 @@ class RoiLaunches {
             task_.op.aligned};
   }
 
-  [[nodiscard]] RoiPooling pooling(std::size_t items, std::size_t rois, std::size_t neighbours) const {
+  [[nodiscard]] RoiPooling pooling(std::size_t items, std::size_t rois, std::size_t items_per_bin) const {
     return {.items = word(items),
             .channels = word(task_.channels),
             .channel_stride = word(planar() ? task_.pixels() : 1),
             .out_channel_stride = word(planar() ? task_.bins() : 1),
             .out_bin_stride = word(planar() ? 1 : task_.channels),
-            .neighbours_log2 = word(std::countr_zero(neighbours)),
+            .items_per_bin_log2 = word(std::countr_zero(items_per_bin)),
             .bins_across = Divisor(task_.x.bins),
             .bins_down = Divisor(task_.y.bins),
             .rois = Divisor(rois),
@@ -119,6 +146,7 @@ class RoiLaunches {
 }  // namespace
 
 Choices roi_align(const Problem& problem, const Limits& limits) {
+  require_type(problem.inputs[0].dtype, {DataType::f32, DataType::f16, DataType::qasymm8, DataType::qasymm8_signed});
   const RoiLaunches launches(problem);
   Choices choices;
   const auto offer = [&](const char* name) {
@@ -127,6 +155,7 @@ Choices roi_align(const Problem& problem, const Limits& limits) {
   if (launches.has_packets()) offer("pixels");
   offer("planes");
   if (launches.has_small_regions()) offer("whole_regions");
+  // A small problem's time is mostly launch overhead.
   if (!limits.is_cpu && problem.output.elements() <= 1024 * limits.compute_units) prefer(choices, "whole_regions");
   return choices;
 }

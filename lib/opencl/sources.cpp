@@ -1,9 +1,14 @@
 #include "opencl/sources.h"
 
+#include <fmt/core.h>
+#include <opsweep/error.h>
+
 #include <algorithm>
 #include <fstream>
 #include <set>
 #include <sstream>
+#include <string>
+#include <string_view>
 
 #include "core/check.h"
 #include "embedded_cl_kernels.h"
@@ -24,7 +29,8 @@ std::string read_file(const std::string& file, const std::string& override_dir) 
   return std::string(found->text);
 }
 
-/// Drivers cannot see embedded files, so includes are expanded here, each once. #line keeps their logs true.
+/// Drivers cannot see embedded files, so includes are expanded here. Each file is expanded once, at its first #include,
+/// even inside an #if. #line directives keep the file names and line numbers in a driver's log right.
 void expand(const std::string& file, const std::string& override_dir, std::set<std::string>& seen,
             std::string& source) {
   if (!seen.insert(file).second) return;

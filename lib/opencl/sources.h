@@ -1,3 +1,4 @@
+// The text of the kernel files, which are embedded in the library and can be overridden from a folder.
 #pragma once
 
 #include <string>

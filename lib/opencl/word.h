@@ -1,3 +1,5 @@
+// Narrows sizes for the structs that kernels take. That is safe, because the backend refuses tensors of 2^31 elements
+// or more.
 #pragma once
 
 #include <cstddef>
@@ -5,7 +7,7 @@
 
 namespace opsweep::opencl {
 
-/// A size in a struct that a kernel takes. It fits, since tensors too large for 32-bit indices are refused.
 constexpr std::uint32_t word(std::size_t value) { return static_cast<std::uint32_t>(value); }
+constexpr std::int32_t signed_word(std::size_t value) { return static_cast<std::int32_t>(value); }
 
 }  // namespace opsweep::opencl

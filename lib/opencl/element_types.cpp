@@ -1,0 +1,31 @@
+#include "opencl/element_types.h"
+
+#include <fmt/core.h>
+#include <opsweep/error.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+
+#include "core/check.h"
+
+namespace opsweep::opencl {
+namespace {
+
+std::size_t position_among(std::span<const DataType> listed, DataType type) {
+  const auto found = std::ranges::find(listed, type);
+  if (found == listed.end()) {
+    throw Unsupported(fmt::format("the OpenCL kernels do not take {} here (use {})", name_of(type),
+                                  comma_list(listed, [](DataType each) { return name_of(each); })));
+  }
+  return static_cast<std::size_t>(found - listed.begin());
+}
+
+}  // namespace
+
+std::size_t kernel_constant(DataType type) { return position_among(kernel_types, type); }
+
+void require_type(DataType type, std::initializer_list<DataType> listed) { position_among(listed, type); }
+
+}  // namespace opsweep::opencl
