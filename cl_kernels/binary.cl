@@ -1,58 +1,70 @@
-// add, sub and mul. Options: TYPE; CLAMPS, unless the clamp is the type's whole range; those of elementwise.cl.
+// add, sub and mul of two operands, either of which may be broadcast. Codes are computed in float32.
+//
+// Build options: TYPE; CLAMPS, which may be 0 only if the result's clamp is the whole range of an 8-bit type; and those
+// of elementwise.cl.
 #include "broadcast.cl"
 
-// lib/ops/binary.h says what each is.
+#if TYPE != F32 && TYPE != F16 && !IS_BYTE_CODE(TYPE)
+#error "binary.cl takes f32, f16, qasymm8 and qasymm8_signed"
+#endif
+
+// lib/ops/binary.h defines the fields.
 typedef struct {
   uint multiplies;
   int x_offset, y_offset;
   float x_factor, y_factor, offset, low, high;
-} Task;
+} BinaryTask;
+CHECK_HOST_SIZE(BinaryTask);
 
-INLINE uint combine(float x, float y, Task task, bool multiplies) {
+// The bits of one result. x and y are floats, or codes less their offsets. A subtraction has a negative y_factor.
+INLINE uint combine(float x, float y, BinaryTask task, bool multiplies) {
   if (IS_FLOAT(TYPE)) {
     return float_to_bits(clamp_keeping_nan(multiplies ? x * y : x + y * task.y_factor, task.low, task.high), TYPE);
   }
 
   const float code =
       multiplies ? x * y * task.x_factor + task.offset : x * task.x_factor + (y * task.y_factor + task.offset);
-#if NVIDIA && !CLAMPS && SIZE_OF(TYPE) == 1  // One conversion in place of three instructions.
+#if NVIDIA && !CLAMPS && IS_BYTE_CODE(TYPE)  // One saturating conversion replaces the clamp and the rounding.
   uint bits;
   if (TYPE == QASYMM8) asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(bits) : "f"(code));
-  if (TYPE != QASYMM8) asm("cvt.rni.sat.s8.f32 %0, %1;" : "=r"(bits) : "f"(code));
+  if (TYPE == QASYMM8_SIGNED) asm("cvt.rni.sat.s8.f32 %0, %1;" : "=r"(bits) : "f"(code));
   return bits;
 #endif
-  return as_uint(fmin(fmax(code, task.low), task.high) + 0x1.8p23f);
+  return as_uint(fmin(fmax(code, task.low), task.high) + ROUNDING_BIAS);
 }
 
-INLINE Packet combine_packets(Packet x, Packet y, Task task, bool multiplies) {
+INLINE Packet combine_packets(Packet x, Packet y, BinaryTask task, bool multiplies) {
   Packet result = {{0}};
-  EACH_LANE(lane)
-  put_bits(
-      &result, TYPE, lane,
-      combine(centred_at(x, TYPE, lane, task.x_offset), centred_at(y, TYPE, lane, task.y_offset), task, multiplies));
+  EACH_LANE(lane) {
+    const float a = less_offset_at(x, TYPE, lane, task.x_offset);
+    const float b = less_offset_at(y, TYPE, lane, task.y_offset);
+    put_bits(&result, TYPE, lane, combine(a, b, task, multiplies));
+  }
   return result;
 }
 
-INLINE void load_operand(Packet* packets, Input data, Layout layout, Walk walk) {
+INLINE void load_operand(Packet* packets, Input data, Layout layout, PacketGrid grid) {
   if (layout.access == DENSE) {
-    load_dense(packets, data, TYPE, walk);
+    load_dense(packets, data, TYPE, grid);
   } else {
-    EACH_PACKET(p)
-    packets[p] = moves_on(p) ? load_broadcast(data, TYPE, layout, locate(layout, walk, p), walk) : packets[0];
+    EACH_PACKET(p) {
+      packets[p] = needs_reload(p) ? load_broadcast(data, TYPE, layout, locate(layout, grid, p), grid) : packets[0];
+    }
   }
 }
 
-kernel void binary(INPUT(x), OUTPUT(z), Walk walk, Task task, INPUT(y), Layout x_layout, Layout y_layout) {
+kernel void binary(INPUT(x), OUTPUT(z), PacketGrid grid, BinaryTask task, INPUT(y), Layout x_layout, Layout y_layout) {
   OPEN(x);
   OPEN(y);
   OPEN(z);
   Packet xs[PACKETS];
   Packet ys[PACKETS];
-  load_operand(xs, x, x_layout, walk);
-  load_operand(ys, y, y_layout, walk);
+  load_operand(xs, x, x_layout, grid);
+  load_operand(ys, y, y_layout, grid);
   EACH_PACKET(p) {
+    // Passing a literal makes this one branch per packet, not one per lane.
     store_dense(
-        z, TYPE, walk, p,
+        z, TYPE, grid, p,
         task.multiplies ? combine_packets(xs[p], ys[p], task, true) : combine_packets(xs[p], ys[p], task, false));
   }
 }

@@ -1,26 +1,39 @@
-// Packets of an operand that is broadcast to the output. lib/opencl/elementwise.cpp fills in a Layout.
+// Loads packets of an operand that is broadcast to the output's shape.
+//
+// A source index is an index into the operand. A row is a stretch of consecutive outputs that read either consecutive
+// elements of the operand or one element repeatedly. A run is a set of adjacent dimensions that the operand has in
+// full. lib/opencl/elementwise.cpp works out the Layout.
 #pragma once
 
 #include "elementwise.cl"
 
-// How a packet is read: at the output's own index; as neighbours; as one element; and the last two again, where it
-// can cross the end of a row.
-enum { DENSE, NEIGHBOURS, REPEATED, CROSSING_NEIGHBOURS, CROSSING_REPEATED };
+// How a packet of the operand is read. `PacketAccess` on the host has the same order.
+enum {
+  DENSE,                 // At the output's own index.
+  CONSECUTIVE,           // As consecutive elements.
+  REPEATED,              // As one element in every lane.
+  CROSSING_CONSECUTIVE,  // The same two, where a packet may cross the end of a row.
+  CROSSING_REPEATED
+};
+
+// Runs alternate with broadcast dimensions, and a tensor has at most eight dimensions.
+#define MAX_RUNS 4
 
 typedef struct {
   uint access;
-  Divisor row;
+  Divisor row;  // The length of a row.
   uint run_count;
   struct {
     Divisor below, size;
     uint stride;
-  } runs[4];
+  } runs[MAX_RUNS];
 } Layout;
+CHECK_HOST_SIZE(Layout);
 
-// Always inside the operand, also for an index a little past the output's end.
-INLINE uint source_of(Layout layout, uint index) {
+// The element that output `index` reads. It is inside the operand even if `index` is a little past the output's end.
+INLINE uint source_index(Layout layout, uint index) {
   uint source = 0;
-  UNROLL for (int r = 0; r < 4; ++r) {
+  UNROLL for (int r = 0; r < MAX_RUNS; ++r) {
     if (r < layout.run_count) {
       source += modulo(quotient(index, layout.runs[r].below), layout.runs[r].size) * layout.runs[r].stride;
     }
@@ -28,51 +41,53 @@ INLINE uint source_of(Layout layout, uint index) {
   return source;
 }
 
-// Whether packet `p` needs an operand other than the one before it.
-INLINE bool moves_on(int p) { return SHARED ? p == 0 : true; }
+// Whether packet `p` cannot reuse the broadcast values of the packet before it.
+INLINE bool needs_reload(int p) { return SHARED ? p == 0 : true; }
 
-// Where a packet lies, so that operands of one layout share the divisions.
+// Where a packet lies in the operand. It is found apart from the load, so that operands of one layout share the work.
 typedef struct {
-  uint first;  // The source of lane 0.
-  uint left;   // Lanes until the row ends.
-  uint next;   // The source of the next row's start.
-} Place;
+  uint first;       // The source index of lane 0.
+  uint lanes_left;  // Lanes until the row ends.
+  uint next;        // The source index at which the next row starts.
+} Source;
 
-INLINE Place locate(Layout layout, Walk walk, int p) {
-  // A packet past the end reads as the first one does.
-  const uint index = packet_start(walk, p) < walk.count ? packet_start(walk, p) : 0;
-  Place place = {index, 0, 0};
-  if (layout.access != DENSE) place.first = source_of(layout, index);
-  if (WIDTH > 1 && layout.access >= CROSSING_NEIGHBOURS) {
-    place.left = layout.row.value - modulo(index, layout.row);
-    place.next = source_of(layout, index + place.left);
+INLINE Source locate(Layout layout, PacketGrid grid, int p) {
+  // A packet past the end is never stored, so it may as well read from the start.
+  const uint index = packet_start(grid, p) < grid.count ? packet_start(grid, p) : 0;
+  Source source = {index, 0, 0};
+  if (layout.access != DENSE) source.first = source_index(layout, index);
+  if (WIDTH > 1 && layout.access >= CROSSING_CONSECUTIVE) {
+    source.lanes_left = layout.row.value - modulo(index, layout.row);
+    source.next = source_index(layout, index + source.lanes_left);
   }
-  return place;
+  return source;
 }
 
+// A word filled with copies of one element.
 INLINE uint repeated_word(Input data, int type, uint index) {
   return load_bits(data, type, index) * (SIZE_OF(type) == 1 ? 0x01010101 : SIZE_OF(type) == 2 ? 0x00010001 : 1);
 }
 
-INLINE Packet load_broadcast(Input data, int type, Layout layout, Place place, Walk walk) {
-  if (WIDTH == 1 || layout.access <= NEIGHBOURS) return load_packet(data, type, WIDTH, place.first, 0, walk.count);
+// With CROSSING_REPEATED, a packet may cross the end of one row only.
+INLINE Packet load_broadcast(Input data, int type, Layout layout, Source source, PacketGrid grid) {
+  if (WIDTH == 1 || layout.access <= CONSECUTIVE) return load_packet(data, type, WIDTH, source.first, 0, grid.count);
   Packet packet = {{0}};
-  if (layout.access == CROSSING_NEIGHBOURS) {
+  if (layout.access == CROSSING_CONSECUTIVE) {
     EACH_LANE(lane) {
-      if (lane == place.left) {
-        place.first = place.next;
-        place.left += layout.row.value;
+      if (lane == source.lanes_left) {
+        source.first = source.next;
+        source.lanes_left += layout.row.value;
       }
-      put_bits(&packet, type, lane, load_bits(data, type, place.first++));
+      put_bits(&packet, type, lane, load_bits(data, type, source.first++));
     }
     return packet;
   }
-  const uint first = repeated_word(data, type, place.first);
+  const uint first = repeated_word(data, type, source.first);
   UNROLL for (int w = 0; w < 4; ++w) packet.word[w] = first;
-  if (layout.access == CROSSING_REPEATED && place.left < WIDTH) {
-    const uint next = repeated_word(data, type, place.next);
+  if (layout.access == CROSSING_REPEATED && source.lanes_left < WIDTH) {
+    const uint next = repeated_word(data, type, source.next);
     UNROLL for (int w = 0; w < 4; ++w) {
-      const int kept_bytes = max((int)place.left * SIZE_OF(type) - 4 * w, 0);
+      const int kept_bytes = max((int)source.lanes_left * SIZE_OF(type) - 4 * w, 0);
       if (kept_bytes < 4) packet.word[w] = bitselect(first, next, ~0u << (8 * kept_bytes));
     }
   }

@@ -1,7 +1,14 @@
-// Tensors and their elements. `type` is always a constant, so each switch on it folds away.
-// NVIDIA is that vendor's compute capability where its forms of the primitives are wanted, else 0.
+// What every kernel needs: element types, tensor arguments, and loads and stores of single elements.
+//
+// A code is a stored quantized integer. An element's "bits" are its stored form, in the low end of a 32-bit word.
+// Helpers take the element type as an argument, which must be a compile-time constant so that the tests on it fold
+// away.
+//
+// Build option NVIDIA is the compute capability (90 for 9.0) where inline PTX is wanted, and otherwise 0. Every use of
+// PTX has a portable twin.
 #pragma once
 
+// `kernel_types` in lib/opencl/element_types.h has the same order.
 #define F32 0
 #define F16 1
 #define S32 2
@@ -10,24 +17,58 @@
 #define QASYMM16 5
 #define QSYMM16 6
 
-#define IS_FLOAT(type) ((type) <= F16)
+#define IS_FLOAT(type) ((type) == F32 || (type) == F16)
+#define IS_BYTE_CODE(type) ((type) == QASYMM8 || (type) == QASYMM8_SIGNED)
+#define IS_SHORT_CODE(type) ((type) == QASYMM16 || (type) == QSYMM16)
 #define IS_SIGNED_CODE(type) ((type) == QASYMM8_SIGNED || (type) == QSYMM16)
-#define SIZE_OF(type) ((type) == F32 || (type) == S32 ? 4 : (type) == QASYMM8 || (type) == QASYMM8_SIGNED ? 1 : 2)
+// 0 for a type that is not listed.
+#define SIZE_OF(type) \
+  ((type) == F32 || (type) == S32 ? 4 : IS_BYTE_CODE(type) ? 1 : (type) == F16 || IS_SHORT_CODE(type) ? 2 : 0)
+// For codes only.
 #define LOWEST_CODE(type) ((type) == QASYMM8_SIGNED ? -128 : (type) == QSYMM16 ? -32768 : 0)
-#define HIGHEST_CODE(type) (LOWEST_CODE(type) + (SIZE_OF(type) == 1 ? 255 : 65535))
+#define HIGHEST_CODE(type) (LOWEST_CODE(type) + (IS_BYTE_CODE(type) ? 255 : 65535))
+
+// The types that the conversions in this file and in packets.cl handle. List a new type only once they do.
+// Each operator also checks for the types that its own arithmetic handles.
+#define HAS_CONVERSIONS(type) \
+  ((type) == F32 || (type) == F16 || (type) == S32 || IS_BYTE_CODE(type) || IS_SHORT_CODE(type))
+#if defined(TYPE) && !HAS_CONVERSIONS(TYPE)
+#error "common.cl has no conversions for this TYPE"
+#endif
+
+// Fails the build unless a struct is as large as the host's copy of it, whose size Defines::struct_size passes.
+// OpenCL C 1.2 has no static assertion, so a mismatch declares an array of negative size.
+#define CHECK_HOST_SIZE(name) typedef char name##_must_have_the_hosts_size[sizeof(name) == HOST_SIZE_##name ? 1 : -1]
+
+// Adding 1.5 * 2^23 to a float within +-2^22 rounds it to an integer, halves to even, and leaves that integer in the
+// low bits of the sum, in two's complement.
+#define ROUNDING_BIAS 0x1.8p23f
+// The bits of the float 2^23. With an integer n < 2^23 in the low bits, they are the float 2^23 + n.
+#define BITS_OF_2_POW_23 0x4B000000u
+
+// Work-items that an NVIDIA GPU runs in lockstep.
+#define WARP_SIZE 32
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+// For a loop of unknown length, to keep several loads in flight. PoCL warns about loops that it cannot unroll.
+#if NVIDIA
+#define UNROLL_LOADS _Pragma("unroll 4")
+#else
+#define UNROLL_LOADS
+#endif
 
 typedef global const uchar* Input;
 typedef global uchar* Output;
 
-// A tensor is a buffer and a byte offset, since sub-buffers must be aligned. OPEN adds the two.
+// A tensor is passed as a buffer and a byte offset, because a sub-buffer cannot start at any element. A kernel must
+// OPEN each tensor, which adds the offset to the pointer, before it uses it.
 #define INPUT(name) Input name, ulong name##_offset
 #define OUTPUT(name) Output name, ulong name##_offset
 #define OPEN(name) name += name##_offset
 
-// An element's bits, in the low end of a word.
+// `index` counts elements. The bits above the element's are 0.
 INLINE uint load_bits(Input data, int type, uint index) {
   if (SIZE_OF(type) == 1) return data[index];
   return SIZE_OF(type) == 2 ? ((global const ushort*)data)[index] : ((global const uint*)data)[index];
@@ -39,6 +80,7 @@ INLINE void store_bits(Output data, int type, uint index, uint bits) {
   if (SIZE_OF(type) == 4) ((global uint*)data)[index] = bits;
 }
 
+// Exact. Neither this nor its inverse needs cl_khr_fp16.
 INLINE float half_to_float(ushort bits) {
 #if NVIDIA
   float value;
@@ -49,6 +91,7 @@ INLINE float half_to_float(ushort bits) {
 #endif
 }
 
+// Rounds to nearest, halves to even.
 INLINE ushort float_to_half(float value) {
   ushort bits;
 #if NVIDIA
@@ -59,30 +102,33 @@ INLINE ushort float_to_half(float value) {
   return bits;
 }
 
+// For codes and s32. The bits above the element's must be 0.
 INLINE int bits_to_int(uint bits, int type) {
   if (type == QASYMM8_SIGNED) return as_char((uchar)bits);
   return type == QSYMM16 ? as_short((ushort)bits) : as_int(bits);
 }
 
-// A float's value, or a code. Codes go through the bits of 2^23: conversions run at a quarter of the rate.
+// The stored value as a float, with no scale or offset applied. Exact, but for an s32 beyond 2^24. A code is placed in
+// the significand of 2^23, because a GPU's conversion instruction runs at a quarter of the rate of an addition.
 INLINE float bits_to_float(uint bits, int type) {
   if (type == F32) return as_float(bits);
   if (type == F16) return half_to_float((ushort)bits);
   if (type == S32) return (float)as_int(bits);
-  return as_float(bits ^ (0x4B000000u - LOWEST_CODE(type))) - (0x1p23f - LOWEST_CODE(type));
+  return as_float(bits ^ (BITS_OF_2_POW_23 - LOWEST_CODE(type))) - (0x1p23f - LOWEST_CODE(type));
 }
 
-// Codes saturate. Bits above the element's are undefined.
+// For codes, which saturate, and s32. The bits above the element's are undefined.
 INLINE uint int_to_bits(int value, int type) {
   return as_uint(type == S32 ? value : clamp(value, LOWEST_CODE(type), HIGHEST_CODE(type)));
 }
 
-// Codes round, halves to even, and saturate; NaN gives the lowest. Bits above the element's are undefined.
+// Rounds to nearest, halves to even. Integers saturate, and NaN gives the lowest code. The bits above the element's are
+// undefined.
 INLINE uint float_to_bits(float value, int type) {
   if (type == F32) return as_uint(value);
   if (type == F16) return float_to_half(value);
   if (type == S32) return as_uint(convert_int_sat_rte(value));
-  return as_uint(fmin(fmax(value, (float)LOWEST_CODE(type)), (float)HIGHEST_CODE(type)) + 0x1.8p23f);
+  return as_uint(fmin(fmax(value, (float)LOWEST_CODE(type)), (float)HIGHEST_CODE(type)) + ROUNDING_BIAS);
 }
 
 INLINE float load_float(Input data, int type, uint index) { return bits_to_float(load_bits(data, type, index), type); }
@@ -96,7 +142,18 @@ INLINE void store_int(Output data, int type, uint index, int value) {
   store_bits(data, type, index, int_to_bits(value, type));
 }
 
-// 2^t within 3 ulp. A subnormal result may be 0.
+// Unlike clamp(), it passes a NaN through.
+INLINE float clamp_keeping_nan(float x, float low, float high) { return x < low ? low : x > high ? high : x; }
+
+#if NVIDIA >= 80
+// Unlike fmax(), it gives NaN if either operand is NaN.
+INLINE float max_keeping_nan(float a, float b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+#endif
+
+// 2^t within 3 ulp, for any t. A subnormal result may be flushed to 0.
 INLINE float quick_exp2(float t) {
 #if NVIDIA
   float value;

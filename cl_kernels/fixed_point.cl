@@ -1,4 +1,4 @@
-// The product that fixed-point arithmetic is built from.
+// The rounding multiplication of Q0.31 fixed-point arithmetic.
 #pragma once
 
 #include "common.cl"

@@ -1,5 +1,10 @@
-// Wide loads and stores. A packet is `width` neighbouring elements: one, or 2, 4, 8 or 16 bytes of them.
-// vload16 of bytes runs at a seventh of an aligned uint4 on NVIDIA, so the address is tested instead.
+// Wide loads and stores, which a kernel needs to reach a GPU's memory bandwidth.
+//
+// A packet is `width` consecutive elements that move in one access: 16 bytes where possible, else 8, 4, 2 or 1. A lane
+// is an element's position in its packet. `type` and `width` must be compile-time constants.
+//
+// A tensor may start at any element, and on NVIDIA vload16 of bytes runs at a seventh of the speed of an aligned uint4
+// load. So these helpers test the address, and fall back to single elements if it is not aligned.
 #pragma once
 
 #include "common.cl"
@@ -8,7 +13,7 @@ typedef struct {
   uint word[4];
 } Packet;
 
-// A whole packet at an address that is a multiple of its size.
+// The packet at element `index`. It must lie wholly inside the tensor, and `is_aligned` must hold. So too for stores.
 INLINE Packet load_aligned(Input data, int type, int width, uint index) {
   const Input at = data + (size_t)index * SIZE_OF(type);
   const int bytes = width * SIZE_OF(type);
@@ -32,6 +37,7 @@ INLINE void store_aligned(Output data, int type, int width, uint index, Packet p
   if (bytes == 1) *at = (uchar)packet.word[0];
 }
 
+// Whether the address of element `index` is a multiple of the packet's size.
 INLINE bool is_aligned(Input data, int type, int width, uint index) {
   return width == 1 || ((uint)(size_t)data + index * SIZE_OF(type)) % (width * SIZE_OF(type)) == 0;
 }
@@ -41,9 +47,10 @@ INLINE Packet load_packet(Input data, int type, int width, uint index, uint begi
   if (index >= begin && index + width <= end && is_aligned(data, type, width, index)) {
     return load_aligned(data, type, width, index);
   }
+  // Two scalars, because indexing an array by a variable would move it out of the registers.
   ulong low = 0;
   ulong high = 0;
-  _Pragma("unroll 1") for (uint i = max(index, begin); i < min(index + width, end); ++i) {
+  NO_UNROLL for (uint i = max(index, begin); i < min(index + width, end); ++i) {
     const uint bit = (i - index) * SIZE_OF(type) * 8;
     const ulong placed = (ulong)load_bits(data, type, i) << (bit % 64);
     low |= bit < 64 ? placed : 0;
@@ -61,13 +68,13 @@ INLINE void store_packet(Output data, int type, int width, uint index, uint begi
   }
   const ulong low = upsample(packet.word[1], packet.word[0]);
   const ulong high = upsample(packet.word[3], packet.word[2]);
-  _Pragma("unroll 1") for (uint i = max(index, begin); i < min(index + width, end); ++i) {
+  NO_UNROLL for (uint i = max(index, begin); i < min(index + width, end); ++i) {
     const uint bit = (i - index) * SIZE_OF(type) * 8;
     store_bits(data, type, i, (uint)((bit < 64 ? low : high) >> (bit % 64)));
   }
 }
 
-// The lanes below must be constants once loops are unrolled, or the packet leaves the registers.
+// Access to single lanes. `lane` must be a constant once loops are unrolled, or the packet spills to memory.
 
 INLINE uint bits_at(Packet packet, int type, int lane) {
   const int byte = lane * SIZE_OF(type);
@@ -77,24 +84,27 @@ INLINE uint bits_at(Packet packet, int type, int lane) {
 
 INLINE int int_at(Packet packet, int type, int lane) { return bits_to_int(bits_at(packet, type, lane), type); }
 
-// 2^23 plus a code's height above the lowest.
+// The float 2^23 + (code - lowest code), exactly. It takes bit operations only, and no conversion.
 INLINE float biased_code_at(Packet packet, int type, int lane) {
 #if NVIDIA
-  if (SIZE_OF(type) == 1) {  // One permutation in place of a shift, a mask and an or.
+  if (IS_BYTE_CODE(type)) {  // One byte permutation replaces a shift, a mask and an or.
     uint bits;
     const uint word = packet.word[lane / 4] ^ (IS_SIGNED_CODE(type) ? 0x80808080u : 0);
+    // The selector takes the lane's byte, under the top three bytes of the float 2^23.
     asm("prmt.b32 %0, %1, 0x4B000000, %2;" : "=r"(bits) : "r"(word), "r"(0x7440 + lane % 4));
     return as_float(bits);
   }
 #endif
-  return as_float(bits_at(packet, type, lane) ^ (0x4B000000u - LOWEST_CODE(type)));
+  return as_float(bits_at(packet, type, lane) ^ (BITS_OF_2_POW_23 - LOWEST_CODE(type)));
 }
 
+// As bits_to_float.
 INLINE float float_at(Packet packet, int type, int lane) {
-  if (SIZE_OF(type) == 1) return biased_code_at(packet, type, lane) - (0x1p23f - LOWEST_CODE(type));
+  if (IS_BYTE_CODE(type)) return biased_code_at(packet, type, lane) - (0x1p23f - LOWEST_CODE(type));
   return bits_to_float(bits_at(packet, type, lane), type);
 }
 
+// Replaces one lane. Bits above the element's are ignored.
 INLINE void put_bits(Packet* packet, int type, int lane, uint bits) {
   const int byte = lane * SIZE_OF(type) % 4;
   uint* word = &packet->word[lane * SIZE_OF(type) / 4];
@@ -103,6 +113,7 @@ INLINE void put_bits(Packet* packet, int type, int lane, uint bits) {
     return;
   }
 #if NVIDIA
+  // Each hex digit of the selector picks a byte: 0 to 3 from the old word, and 4 and 5 from `bits`.
   const uint kept = 0x3210 & ~((SIZE_OF(type) == 1 ? 0xF : 0xFF) << (4 * byte));
   asm("prmt.b32 %0, %0, %1, %2;"
       : "+r"(*word)

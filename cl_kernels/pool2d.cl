@@ -1,9 +1,14 @@
-// Pooling of NHWC images. An item takes one packet of channels, for ROWS outputs one below the other.
-// Options: those of pool2d_forms.cl; ROWS; TAPS loaded at once along a row. With a STRIDE, the window is TAPS square,
-// and the item's outputs share their rows. With none, the window is any, and ROWS is 1.
+// pool2d on NHWC images. A work-item computes one packet of channels for a strip: ROWS outputs, one below the other.
+//
+// Build options: those of pool2d_forms.cl, and
+//   STRIDE  1 or 2: the vertical stride of a TAPS x TAPS window. The outputs of a strip share the rows that they load.
+//           0: any window and stride, with ROWS = 1.
+//   TAPS    taps of one row that are loaded together
+//   ROWS    outputs in a strip
 #include "divisor.cl"
 #include "pool2d_forms.cl"
 
+// `PoolAxis` in lib/ops/pool2d.h defines the fields.
 typedef struct {
   uint size, outputs, window, stride, before;
 } Axis;
@@ -11,10 +16,12 @@ typedef struct {
 typedef struct {
   Axis height, width;
   uint channels, items;
-  Divisor packets, columns, strips;  // In a pixel, in an output row, and in an output image.
+  Divisor packets, columns, strips;  // Packets in a pixel, pixels in an output row, and strips down an output image.
 } Geometry;
+CHECK_HOST_SIZE(Geometry);
 
-// Where an item works. `top` and `left` wrap around in the padding, and so lie beyond the image there too.
+// The first window of a work-item's strip, at output row `y`. In the leading padding, `top` and `left` wrap around,
+// so that one unsigned comparison finds the padding on both sides.
 typedef struct {
   uint y, top, left;
   uint source, target;  // The indices of (top, left), and of the first output.
@@ -35,8 +42,10 @@ INLINE Window window_of(Geometry g, uint item) {
   return w;
 }
 
+// The taps along one axis that are not padding, for a window that starts at `start`.
 INLINE uint taps_inside(Axis axis, int start) { return min(start + axis.window, axis.size) - max(start, 0); }
 
+// Gives padding, with no load, for a tap that is outside the image or not `wanted`.
 INLINE Packet load_tap(Input x, Geometry g, Window w, uint row, uint column, bool wanted, bool aligned) {
   if (!wanted || w.top + row >= g.height.size || w.left + column >= g.width.size) return padding();
   const uint index = w.source + (row * g.width.size + column) * g.channels;
@@ -51,25 +60,25 @@ INLINE void store_result(Output y, uint index, Packet result, bool aligned) {
   }
 }
 
-// One output, of any window.
-INLINE void pool_any(Input x, Output y, Geometry g, Window w, Scaling scaling, bool aligned) {
+// Computes one output of any window. It tracks both the maximum and the sum; the compiler drops the unused one.
+INLINE void pool_window(Input x, Output y, Geometry g, Window w, Scaling scaling, bool aligned) {
   const uint rows = taps_inside(g.height, w.top);
   const uint columns = taps_inside(g.width, w.left);
   const uint first_row = max(-(int)w.top, 0);
   const uint first_column = max(-(int)w.left, 0);
   const Packet none = padding();
-  Partial largest = partial_of(&none, 1);
+  Accumulator largest = accumulate_taps(&none, 1);
   Sum sums[WIDTH] = {0};
   Sum excess[WIDTH] = {0};
   for (uint row = first_row; row < first_row + rows; ++row) {
     for (uint column = 0; column < columns; column += TAPS) {
       Packet taps[TAPS];
       EACH(t, TAPS) taps[t] = load_tap(x, g, w, row, first_column + column + t, column + t < columns, aligned);
-      const Partial partial = partial_of(taps, TAPS);
-      largest = merge(largest, partial);
-      // Kahan's sum, whose correction folds away for codes. After an infinity it would be NaN, and is dropped.
+      const Accumulator chunk = accumulate_taps(taps, TAPS);
+      largest = merge(largest, chunk);
+      // Kahan summation. The correction folds away for codes, and is dropped when an infinity makes it NaN.
       EACH(lane, WIDTH) {
-        const Sum term = lane_of(partial.parts, lane) - excess[lane];
+        const Sum term = lane_of(chunk.words, lane) - excess[lane];
         const Sum sum = sums[lane] + term;
         const Sum lost = (sum - sums[lane]) - term;
         excess[lane] = isnan((float)lost) ? 0 : lost;
@@ -77,23 +86,24 @@ INLINE void pool_any(Input x, Output y, Geometry g, Window w, Scaling scaling, b
       }
     }
   }
-  store_result(y, w.target, AVERAGE ? result_of_sums(sums, rows * columns, scaling) : result_of(largest, 1, scaling),
+  store_result(y, w.target, AVERAGE ? finish_sums(sums, rows * columns, scaling) : finish(largest, 1, scaling),
                aligned);
 }
 
 #if STRIDE
+// Reduces each input row once, and merges TAPS of those rows for each output. Both tensors must be aligned.
 INLINE void pool_strip(Input x, Output y, Geometry g, Window w, Scaling scaling) {
-  enum { SPAN = (ROWS - 1) * STRIDE + TAPS };
-  Packet taps[SPAN][TAPS];
-  EACH(row, SPAN) EACH(column, TAPS) taps[row][column] = load_tap(x, g, w, row, column, true, true);
-  Partial rows[SPAN];
-  EACH(row, SPAN) rows[row] = partial_of(taps[row], TAPS);
+  enum { INPUT_ROWS = (ROWS - 1) * STRIDE + TAPS };
+  Packet taps[INPUT_ROWS][TAPS];
+  EACH(row, INPUT_ROWS) EACH(column, TAPS) taps[row][column] = load_tap(x, g, w, row, column, true, true);
+  Accumulator rows[INPUT_ROWS];
+  EACH(row, INPUT_ROWS) rows[row] = accumulate_taps(taps[row], TAPS);
   const uint columns = taps_inside(g.width, w.left);
   EACH(r, ROWS) {
     if (w.y + r >= g.height.outputs) break;
-    Partial all = rows[r * STRIDE];
+    Accumulator all = rows[r * STRIDE];
     EACH(row, TAPS - 1) all = merge(all, rows[r * STRIDE + row + 1]);
-    const Packet result = result_of(all, columns * taps_inside(g.height, w.top + r * STRIDE), scaling);
+    const Packet result = finish(all, columns * taps_inside(g.height, w.top + r * STRIDE), scaling);
     store_aligned(y, TYPE, WIDTH, w.target + r * g.width.outputs * g.channels, result);
   }
 }
@@ -108,12 +118,13 @@ kernel void pool2d(INPUT(x), OUTPUT(y), Geometry g, Scaling scaling) {
 #if STRIDE
     pool_strip(x, y, g, w, scaling);
 #else
-    pool_any(x, y, g, w, scaling, true);
+    pool_window(x, y, g, w, scaling, true);
 #endif
     return;
   }
+  // Tensors that are not aligned: one output at a time.
   for (const uint end = min(w.y + ROWS, g.height.outputs); w.y < end; ++w.y) {
-    pool_any(x, y, g, w, scaling, false);
+    pool_window(x, y, g, w, scaling, false);
     w.top += g.height.stride;
     w.source += g.height.stride * g.width.size * g.channels;
     w.target += g.width.outputs * g.channels;

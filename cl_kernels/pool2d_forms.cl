@@ -1,61 +1,63 @@
-// What pool2d does with a packet of channels. Options: TYPE; AVERAGE, else the maximum; WIDTH channels in a packet.
+// The arithmetic of average and max pooling, on one packet of channels. A tap is one pixel of a window.
+//
+// An Accumulator holds each channel's sum or maximum over at most 128 taps, in an array of Words. A Word is one channel
+// of floats, or two channels of codes as 16-bit halves. A Sum is one channel's total over any number of taps.
+//
+// Build options: TYPE; AVERAGE, 1 for the mean and 0 for the maximum; WIDTH, the channels in a packet.
 #pragma once
 
 #include "packets.cl"
 
 #define EACH(i, count) UNROLL for (int i = 0; i < (count); ++i)
 
-// lib/ops/pool2d.h says what each is.
+// `PoolScaling` in lib/ops/pool2d.h defines the fields.
 typedef struct {
   int zero;
   float factor, offset, low, high;
   uint keeps_codes;
 } Scaling;
+CHECK_HOST_SIZE(Scaling);
 
-// A Partial is the maximum or the sum of up to 128 taps. A Sum is one lane's, of any number.
-#if IS_FLOAT(TYPE)
+#if TYPE == F32 || TYPE == F16
 
-#define PARTS WIDTH
-typedef float Part;
+#define WORDS WIDTH
+typedef float Word;
 typedef float Sum;
 
-// The word that padding is read as.
+// What a word of padding is read as, so that it changes no result: 0 for a sum, and -infinity for a maximum.
 #define PADDING (AVERAGE ? 0 : TYPE == F32 ? 0xFF800000u : 0xFC00FC00u)
 
-INLINE Part part_of(Packet packet, int part) { return float_at(packet, TYPE, part); }
+INLINE Word word_of(Packet packet, int w) { return float_at(packet, TYPE, w); }
 
-INLINE Part merge_parts(Part a, Part b) {
+INLINE Word merge_words(Word a, Word b) {
 #if AVERAGE
   return a + b;
 #elif NVIDIA >= 80
-  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-  return a;
+  return max_keeping_nan(a, b);
 #else
   return a > b || isnan(a) ? a : b;
 #endif
 }
 
-INLINE Sum lane_of(const Part* parts, int lane) { return parts[lane]; }
+INLINE Sum lane_of(const Word* words, int lane) { return words[lane]; }
 
-INLINE uint result_bits(Sum sum, uint terms, float share, Scaling scaling) {
-  const float value = sum * share;
-  return float_to_bits(value < scaling.low ? scaling.low : value > scaling.high ? scaling.high : value, TYPE);
+INLINE uint finish_lane(Sum sum, uint taps, float factor, Scaling scaling) {
+  return float_to_bits(clamp_keeping_nan(sum * factor, scaling.low, scaling.high), TYPE);
 }
 
-#else
+#elif IS_BYTE_CODE(TYPE)
 
-// Codes count from the lowest, two to a word: a packet's even bytes, then its odd ones.
-#define PARTS (WIDTH == 1 ? 1 : WIDTH / 2)
-typedef uint Part;
+// Codes are held as code - lowest code. Each word of a packet gives two Words: bytes 0 and 2, then bytes 1 and 3.
+#define WORDS (WIDTH == 1 ? 1 : WIDTH / 2)
+typedef uint Word;
 typedef int Sum;
 
+// Four lowest codes, which change no result. An xor with it also subtracts the lowest code from each byte.
 #define PADDING (IS_SIGNED_CODE(TYPE) ? 0x80808080u : 0)
 
-INLINE Part part_of(Packet packet, int part) {
-  return ((packet.word[part / 2] >> (part % 2 * 8)) ^ PADDING) & 0x00FF00FFu;
-}
+INLINE Word word_of(Packet packet, int w) { return ((packet.word[w / 2] >> (w % 2 * 8)) ^ PADDING) & 0x00FF00FFu; }
 
-INLINE Part merge_parts(Part a, Part b) {
+INLINE Word merge_words(Word a, Word b) {
 #if AVERAGE
   return a + b;
 #elif NVIDIA >= 90
@@ -66,57 +68,61 @@ INLINE Part merge_parts(Part a, Part b) {
 #endif
 }
 
-INLINE Sum lane_of(const Part* parts, int lane) {
-  return parts[lane / 4 * 2 + lane % 2] >> (lane / 2 % 2 * 16) & 0xFFFF;
+INLINE Sum lane_of(const Word* words, int lane) {
+  return words[lane / 4 * 2 + lane % 2] >> (lane / 2 % 2 * 16) & 0xFFFF;
 }
 
-INLINE uint result_bits(Sum sum, uint terms, float share, Scaling scaling) {
-  const float code = (sum - (int)terms * (scaling.zero - LOWEST_CODE(TYPE))) * share + scaling.offset;
-  return as_uint(fmin(fmax(code, scaling.low), scaling.high) + 0x1.8p23f);
+INLINE uint finish_lane(Sum sum, uint taps, float factor, Scaling scaling) {
+  const float code = (sum - (int)taps * (scaling.zero - LOWEST_CODE(TYPE))) * factor + scaling.offset;
+  return as_uint(fmin(fmax(code, scaling.low), scaling.high) + ROUNDING_BIAS);
 }
 
+#else
+#error "pool2d takes f32, f16, qasymm8 and qasymm8_signed"
 #endif
 
 typedef struct {
-  Part parts[PARTS];
-} Partial;
+  Word words[WORDS];
+} Accumulator;
 
 INLINE Packet padding(void) {
   const Packet packet = {{PADDING, PADDING, PADDING, PADDING}};
   return packet;
 }
 
-INLINE Partial merge(Partial a, Partial b) {
-  EACH(part, PARTS) a.parts[part] = merge_parts(a.parts[part], b.parts[part]);
+INLINE Accumulator merge(Accumulator a, Accumulator b) {
+  EACH(w, WORDS) a.words[w] = merge_words(a.words[w], b.words[w]);
   return a;
 }
 
-INLINE Partial partial_of(const Packet* taps, int count) {
-  Partial partial;
-  EACH(part, PARTS) {
-    Part all = part_of(taps[0], part);
-    EACH(tap, count - 1) all = merge_parts(all, part_of(taps[tap + 1], part));
-    partial.parts[part] = all;
+INLINE Accumulator accumulate_taps(const Packet* taps, int count) {
+  Accumulator accumulator;
+  EACH(w, WORDS) {
+    Word all = word_of(taps[0], w);
+    EACH(tap, count - 1) all = merge_words(all, word_of(taps[tap + 1], w));
+    accumulator.words[w] = all;
   }
-  return partial;
+  return accumulator;
 }
 
-INLINE Packet result_of_sums(const Sum* sums, uint terms, Scaling scaling) {
-  const float share = scaling.factor / terms;
+// `taps` is the number that were summed, without padding, or 1 for a maximum.
+INLINE Packet finish_sums(const Sum* sums, uint taps, Scaling scaling) {
+  const float factor = scaling.factor / taps;
   Packet result = {{0}};
-  EACH(lane, WIDTH) put_bits(&result, TYPE, lane, result_bits(sums[lane], terms, share, scaling));
+  EACH(lane, WIDTH) put_bits(&result, TYPE, lane, finish_lane(sums[lane], taps, factor, scaling));
   return result;
 }
 
-INLINE Packet result_of(Partial partial, uint taps, Scaling scaling) {
+INLINE Packet finish(Accumulator accumulator, uint taps, Scaling scaling) {
 #if !IS_FLOAT(TYPE) && !AVERAGE
+  // The largest code is the result as it stands, so only the bytes need to be put back in order.
   if (scaling.keeps_codes) {
     Packet result = padding();
-    EACH(part, PARTS) result.word[part / 2] ^= partial.parts[part] << (part % 2 * 8);
+    EACH(w, WORDS) result.word[w / 2] ^= accumulator.words[w] << (w % 2 * 8);
     return result;
   }
 #endif
   Sum sums[WIDTH];
-  EACH(lane, WIDTH) sums[lane] = lane_of(partial.parts, lane);
-  return result_of_sums(sums, AVERAGE ? taps : 1, scaling);
+  EACH(lane, WIDTH) sums[lane] = lane_of(accumulator.words, lane);
+  return finish_sums(sums, AVERAGE ? taps : 1, scaling);
 }

@@ -1,4 +1,6 @@
-// A copy. Options: TYPE, an integer type of the element's size; PACKETS for each item.
+// reshape: a plain copy of `count` elements. A work-item's packets are one work-group apart, so that accesses coalesce.
+//
+// Build options: TYPE, an integer type of the element's size; PACKETS for each work-item.
 #include "packets.cl"
 
 #define WIDTH (16 / SIZE_OF(TYPE))
