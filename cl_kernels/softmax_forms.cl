@@ -1,32 +1,46 @@
-// The arithmetic of the three forms of softmax. Options: TYPE; FORM.
-//   term_of(x, peak)   what is kept of an element; -inf stands for a spare lane
-//   weight_of(term)    what it adds to the line's total
-//   factor_of(total)   what the line's elements share
-//   result_of(term, factor)
+// The arithmetic of softmax, apart from how lines are divided among work-items.
+//
+// A line is the elements along the softmax axis, a logit is one of them, and the peak is the largest. Every kernel
+// finds the peak, sums the weights, and writes the results, through four functions that each form defines:
+//
+//                            PLAIN         LOGARITHM      FIXED_POINT
+//   term_of(x, peak)         exp(z)        z              exp(z) from a table     z = beta * (x - peak), in real units
+//   weight_of(term)          term          exp(term)      term in Q12.19          summed over the line into `total`
+//   factor_of(total)         1 / total     -log(total)    1 / total in Q0.31      computed once for a line
+//   result_of(term, factor)  product       sum            product                 the bits to store
+//
+// A logit of -infinity has a weight of 0, and fills the lanes that lie outside a line. Build options: TYPE; FORM.
 #pragma once
 
 #include "fixed_point.cl"
 #include "packets.cl"
 
+// `SoftmaxForm` in lib/ops/softmax.h has the same order.
 #define PLAIN 0
 #define LOGARITHM 1
 #define FIXED_POINT 2
 
+#if TYPE != F32 && TYPE != F16 && !IS_BYTE_CODE(TYPE)
+#error "softmax takes f32, f16, qasymm8 and qasymm8_signed"
+#endif
+
 typedef struct {
   uint lines;
   uint length;
-  uint inner;
-  float gain;
-  float out_steps;
+  uint inner;       // The stride between a line's elements; 1 if they are contiguous.
+  float gain;       // From a difference of stored values to z. For PLAIN, it includes log2(e).
+  float out_steps;  // The reciprocal of the output's scale.
   float out_offset;
-} Shared;
+} SoftmaxTask;
+CHECK_HOST_SIZE(SoftmaxTask);
 
+// For FIXED_POINT, else null: the terms of the codes 0 to 255 below the peak, then one for lanes outside the line.
 typedef global const uint* ExpTable;
 
-// Not -inf, so that a part of a line with nothing else in it adds 0 to the total, and not NaN.
+// The peak of no logits. It is finite so that, where all logits are -infinity, x - peak is not NaN.
 #define NO_PEAK (IS_FLOAT(TYPE) ? -FLT_MAX : 0.0f)
 
-// Only differences between logits matter, so codes keep their bias. They then compare as integers, three at a time.
+// Only differences between logits matter, so a code keeps the bias of 2^23 from biased_code_at.
 INLINE float logit_at(Packet packet, int lane) {
   return IS_FLOAT(TYPE) ? float_at(packet, TYPE, lane) : biased_code_at(packet, TYPE, lane);
 }
@@ -36,43 +50,49 @@ INLINE float logit_of(uint bits) {
   return logit_at(packet, 0);
 }
 
-INLINE float higher(float a, float b) { return IS_FLOAT(TYPE) ? fmax(a, b) : as_float(max(as_int(a), as_int(b))); }
+// Biased codes are positive floats, so they compare as integers, for which some GPUs have a three-way maximum.
+INLINE float max_logit(float a, float b) { return IS_FLOAT(TYPE) ? fmax(a, b) : as_float(max(as_int(a), as_int(b))); }
 
-// For lanes in rising order: the first of a word overwrites all of it.
+// A cheaper put_bits, for lanes that are written in rising order: the first lane of a word overwrites all of it.
 INLINE void put_result(Packet* packet, int lane, uint bits) {
   if (lane * SIZE_OF(TYPE) % 4 == 0) packet->word[lane * SIZE_OF(TYPE) / 4] = bits;
   if (lane * SIZE_OF(TYPE) % 4 != 0) put_bits(packet, TYPE, lane, bits);
 }
 
-INLINE uint line_start(Shared s, uint line) { return line / s.inner * s.length * s.inner + line % s.inner; }
+// The index of a line's first element.
+INLINE uint line_start(SoftmaxTask s, uint line) { return line / s.inner * s.length * s.inner + line % s.inner; }
 
 #if FORM == FIXED_POINT
 
-// From this total on every result is the lowest code, so sums may stop here.
+// Terms, weights and totals are integers, carried in the bits of floats so that the kernels serve every form.
+
+// 512 in Q12.19. From this total on, every result is the lowest code, so sums saturate here.
 #define SUM_LIMIT (1u << 28)
 
 INLINE float add_weights(float a, float b) { return as_float(min(as_uint(a) + as_uint(b), SUM_LIMIT)); }
-// An item's own weights stay far below the limit.
-INLINE float add_few_weights(float a, float b) { return as_float(as_uint(a) + as_uint(b)); }
+// A weight is at most 2^19, so the few that one work-item holds need no saturation.
+INLINE float add_weights_unsaturated(float a, float b) { return as_float(as_uint(a) + as_uint(b)); }
 
-// Terms, weights and totals are integers in the bits of a float, so that the loops serve every form.
-// The table holds each exponential plus the half that rounds its weight.
+// A table entry is exp(z) in Q0.31 plus this half, so that the shift by 12 in weight_of rounds to nearest.
 #define TERM_BIAS 2048
 
-INLINE float term_of(float x, float peak, Shared s, ExpTable table) {
+INLINE float term_of(float x, float peak, SoftmaxTask s, ExpTable table) {
   return as_float(table[min(as_uint(peak) - as_uint(x), 256u)]);
 }
 INLINE float weight_of(float term) { return as_float(as_uint(term) >> 12); }
-INLINE float rescaled(float total, float peak, float line_peak, Shared s) { return total; }
+// Rescaling would not be bit-exact, so the host arranges that totals are already relative to the line's peak.
+INLINE float rescale_total(float total, float peak, float line_peak, SoftmaxTask s) { return total; }
 
 typedef struct {
   uint reciprocal;
   uint shift;
-  ulong halves;  // Of both roundings, less what the bias adds to the product.
+  ulong rounding_terms;  // The halves of both roundings, less what TERM_BIAS adds to the product.
 } Factor;
 
-// gemmlowp's one_over_one_plus_x_for_x_in_0_1 of the total's significand: three Newton steps in Q2.29.
-INLINE Factor factor_of(float total, Shared s) {
+// The reciprocal of the total's significand, bit for bit as gemmlowp's one_over_one_plus_x_for_x_in_0_1: three Newton
+// steps in Q2.29.
+INLINE Factor factor_of(float total, SoftmaxTask s) {
+  // A real line's total is at least the peak's own weight, 2^19. The floor is for work-items that have no line.
   const int headroom = clz(max(as_int(total), 1 << 19));
   const int half_divisor = as_int(total) << (headroom - 1);
   int estimate = 1515870810 + high_multiply(half_divisor, -1010580540);  // 48/17 - 32/17 d
@@ -80,59 +100,64 @@ INLINE Factor factor_of(float total, Shared s) {
     estimate += high_multiply(estimate, (1 << 29) - high_multiply(half_divisor, estimate)) * 4;
   }
   const uint reciprocal = add_sat(estimate, estimate);
+  // The total is its significand times 2^(12 - headroom). Going from Q0.31 to 256 output steps shifts by 23 more, and
+  // taking the high word in result_of by 1 less.
   const uint shift = 34 - headroom;
   const Factor factor = {reciprocal, shift, (1UL << (31 + shift)) + (1 << 30) - (ulong)reciprocal * TERM_BIAS};
   return factor;
 }
 
-// A rounding product and a rounding shift, as one product whose high word is shifted.
-INLINE uint result_of(float term, Factor factor, Shared s) {
-  const uint high = (uint)(((ulong)as_uint(term) * factor.reciprocal + factor.halves) >> 32);
+// A rounding multiplication and a rounding shift, fused into one 64-bit product whose high word is shifted.
+INLINE uint result_of(float term, Factor factor, SoftmaxTask s) {
+  const uint high = (uint)(((ulong)as_uint(term) * factor.reciprocal + factor.rounding_terms) >> 32);
   return min(high >> factor.shift, 255u) + LOWEST_CODE(TYPE);
 }
 
-#else
+#elif FORM == PLAIN || FORM == LOGARITHM
 
 typedef float Factor;
 
 INLINE float add_weights(float a, float b) { return a + b; }
-INLINE float add_few_weights(float a, float b) { return a + b; }
+INLINE float add_weights_unsaturated(float a, float b) { return a + b; }
 
 #if FORM == PLAIN
 
-INLINE float term_of(float x, float peak, Shared s, ExpTable table) { return quick_exp2((x - peak) * s.gain); }
+INLINE float term_of(float x, float peak, SoftmaxTask s, ExpTable table) { return quick_exp2((x - peak) * s.gain); }
 INLINE float weight_of(float term) { return term; }
 
-// No term is above 1, so capping the factor saturates every code. The others' codes are then 0 either way.
-INLINE Factor factor_of(float total, Shared s) {
+// Codes have a scale of 1/256. No term exceeds 1, so a cap just under 255.5 saturates the result with no clamp per
+// element. It applies only when the peak has nearly all of the total, so the other results hardly move.
+INLINE Factor factor_of(float total, SoftmaxTask s) {
   return IS_FLOAT(TYPE) ? 1.0f / total : fmin(256.0f / total, 255.499f);
 }
 
-// A code's sum rounds as in float_to_bits.
-INLINE uint result_of(float term, Factor factor, Shared s) {
-  return IS_FLOAT(TYPE) ? float_to_bits(term * factor, TYPE) : as_uint(term * factor + (0x1.8p23f + LOWEST_CODE(TYPE)));
+INLINE uint result_of(float term, Factor factor, SoftmaxTask s) {
+  return IS_FLOAT(TYPE) ? float_to_bits(term * factor, TYPE)
+                        : as_uint(term * factor + (ROUNDING_BIAS + LOWEST_CODE(TYPE)));
 }
 
-#else
+#else  // LOGARITHM
 
-INLINE float term_of(float x, float peak, Shared s, ExpTable table) { return (x - peak) * s.gain; }
+INLINE float term_of(float x, float peak, SoftmaxTask s, ExpTable table) { return (x - peak) * s.gain; }
 INLINE float weight_of(float z) { return quick_exp2(z * M_LOG2E_F); }
-INLINE Factor factor_of(float total, Shared s) { return s.out_offset - log(total) * s.out_steps; }
+INLINE Factor factor_of(float total, SoftmaxTask s) { return s.out_offset - log(total) * s.out_steps; }
 
-INLINE uint result_of(float z, Factor factor, Shared s) {
+INLINE uint result_of(float z, Factor factor, SoftmaxTask s) {
   return float_to_bits(IS_FLOAT(TYPE) ? z + factor : z * s.out_steps + factor, TYPE);
 }
 
 #endif
 
-// A part's total, which is relative to its own peak, made relative to the line's.
-INLINE float rescaled(float total, float peak, float line_peak, Shared s) {
+// Converts a total that is relative to `peak` into one that is relative to `line_peak`, which must not be lower.
+INLINE float rescale_total(float total, float peak, float line_peak, SoftmaxTask s) {
   return total * weight_of(term_of(peak, line_peak, s, 0));
 }
 
+#else
+#error "softmax has no such FORM"
 #endif
 
-// A total with Kahan's correction, for loops of any length.
+// An accumulator of weights with Kahan's correction, so that its error does not grow with the line's length.
 typedef struct {
   float total;
   float excess;
@@ -149,11 +174,11 @@ INLINE Sum accumulate(Sum sum, float weight) {
   return next;
 }
 
-// Any length and stride, by one item alone.
-INLINE void whole_line(Input x, Output y, uint start, Shared s, ExpTable table) {
+// One work-item computes a line of any length and stride, in three passes: the peak, the total and the results.
+INLINE void softmax_of_line(Input x, Output y, uint start, SoftmaxTask s, ExpTable table) {
   const uint end = start + s.length * s.inner;
   float peak = NO_PEAK;
-  for (uint at = start; at < end; at += s.inner) peak = higher(peak, logit_of(load_bits(x, TYPE, at)));
+  for (uint at = start; at < end; at += s.inner) peak = max_logit(peak, logit_of(load_bits(x, TYPE, at)));
   Sum sum = {0, 0};
   for (uint at = start; at < end; at += s.inner) {
     sum = accumulate(sum, weight_of(term_of(logit_of(load_bits(x, TYPE, at)), peak, s, table)));
@@ -164,20 +189,21 @@ INLINE void whole_line(Input x, Output y, uint start, Shared s, ExpTable table) 
   }
 }
 
-#ifdef HELD  // The logits that an item keeps in registers.
+#ifdef HELD  // The number of logits that a work-item holds in registers.
 
 INLINE float peak_of(const float* held) {
   float peak = NO_PEAK;
-  UNROLL for (int i = 0; i < HELD; ++i) peak = higher(peak, held[i]);
+  UNROLL for (int i = 0; i < HELD; ++i) peak = max_logit(peak, held[i]);
   return peak;
 }
 
-// Replaces each logit with its term, and gives their total.
-INLINE float make_terms(float* held, float peak, Shared s, ExpTable table) {
+// Replaces each logit with its term, and returns the total of their weights. Two accumulators halve the chain of
+// dependent additions.
+INLINE float make_terms(float* held, float peak, SoftmaxTask s, ExpTable table) {
   float totals[2] = {0, 0};
   UNROLL for (int i = 0; i < HELD; ++i) {
     held[i] = term_of(held[i], peak, s, table);
-    totals[i % 2] = add_few_weights(totals[i % 2], weight_of(held[i]));
+    totals[i % 2] = add_weights_unsaturated(totals[i % 2], weight_of(held[i]));
   }
   return add_weights(totals[0], totals[1]);
 }

@@ -1,14 +1,20 @@
-// Softmax with a team of items that holds a line, or a segment of one, in registers.
-// Options: those of softmax_forms.cl; PACKETS for each item; WIDTH of a packet, 1 for a strided line.
+// The softmax kernels in which a team of work-items shares a line, and each holds its share in registers. From the
+// shortest lines to the longest:
+//   line_per_group      a team holds the whole line, and reads it once
+//   line_in_two_passes  a work-group reads the line twice, a part at a time
+//   *_segments          several work-groups share the line, over several launches
+//
+// Build options: those of softmax_forms.cl; PACKETS for each work-item; WIDTH, the elements in a packet, which is 1 for
+// strided lines.
 #define HELD (PACKETS * WIDTH)
 
 #include "softmax_forms.cl"
 #include "teams.cl"
 
-DEFINE_TEAM_REDUCTION(team_peak, float, higher)
+DEFINE_TEAM_REDUCTION(team_peak, float, max_logit)
 DEFINE_TEAM_REDUCTION(team_total, float, add_weights)
 
-// The packets of one item: the first, the step between them, and the extent of their line.
+// One work-item's packets of a line. They start at the elements first + p * step, and the line is [begin, end).
 typedef struct {
   uint first;
   uint step;
@@ -16,8 +22,9 @@ typedef struct {
   uint end;
 } Share;
 
-// Packets are aligned in the tensor and not in the line, so that lines of odd length keep wide accesses.
-INLINE Share share_of(Shared s, uint line, uint first_packet, uint team) {
+// Packets are aligned to the tensor, not to the line, so that a line of any length gets wide accesses. The first and
+// last packets of a line may therefore overlap its neighbours. A line past the end has an empty share.
+INLINE Share share_of(SoftmaxTask s, uint line, uint first_packet, uint team) {
   if (line >= s.lines) {
     const Share nothing = {0, 0, 0, 0};
     return nothing;
@@ -32,15 +39,15 @@ INLINE Share share_of(Shared s, uint line, uint first_packet, uint team) {
   return share;
 }
 
-// A bit for each lane of the packet that belongs to the line.
+// A mask of the lanes that belong to the line, for the packet that starts at element `at`.
 INLINE uint lanes_inside(Share share, uint at) {
   return (1u << min(sub_sat(share.end, at), (uint)WIDTH)) - (1u << sub_sat(share.begin, at));
 }
 
 INLINE bool is_inside(Share share, uint at) { return at >= share.begin && at + WIDTH <= share.end; }
 
-// A packet at the edge of a line is read whole, with its neighbour's elements, and they are then masked.
-INLINE void load_share(Input x, Share share, Shared s, float* held) {
+// A packet at the edge of the line is read whole, and the lanes of other lines are then set to -infinity.
+INLINE void load_share(Input x, Share share, SoftmaxTask s, float* held) {
   Packet packets[PACKETS];
   UNROLL for (int p = 0; p < PACKETS; ++p) {
     const uint at = share.first + p * share.step;
@@ -57,7 +64,8 @@ INLINE void load_share(Input x, Share share, Shared s, float* held) {
   }
 }
 
-INLINE void store_share(Output y, Share share, const float* terms, Factor factor, Shared s) {
+// At the edge of the line, or without alignment, it stores single elements.
+INLINE void store_share(Output y, Share share, const float* terms, Factor factor, SoftmaxTask s) {
   UNROLL for (int p = 0; p < PACKETS; ++p) {
     const uint at = share.first + p * share.step;
     uint results[WIDTH];
@@ -75,8 +83,8 @@ INLINE void store_share(Output y, Share share, const float* terms, Factor factor
   }
 }
 
-// One read and one write. A group holds as many lines as it has teams.
-kernel void line_per_group(INPUT(x), OUTPUT(y), Shared s, ExpTable table, uint team_log2, local uint* scratch) {
+// A work-group has one line for each of its teams. A team's packets must cover a line.
+kernel void line_per_group(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, uint team_log2, local uint* scratch) {
   OPEN(x);
   OPEN(y);
   const uint team = 1u << team_log2;
@@ -89,23 +97,25 @@ kernel void line_per_group(INPUT(x), OUTPUT(y), Shared s, ExpTable table, uint t
   store_share(y, share, held, factor_of(total, s), s);
 }
 
-// A group walks through a longer line in rounds, and then back, so that its second read finds much in the cache.
-kernel void line_in_two_passes(INPUT(x), OUTPUT(y), Shared s, ExpTable table, uint rounds, local uint* scratch) {
+// One work-group for each line. Not for FIXED_POINT, whose totals cannot be rescaled.
+kernel void line_in_two_passes(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, uint rounds, local uint* scratch) {
   OPEN(x);
   OPEN(y);
   const uint items = get_local_size(0);
   Share share = share_of(s, get_group_id(0), get_local_id(0), items);
   float held[HELD];
+  // First pass: a running peak and total, as in online softmax.
   float own_peak = NO_PEAK;
   float own_total = 0;
   for (uint round = 0; round < rounds; ++round, share.first += PACKETS * share.step) {
     load_share(x, share, s, held);
-    const float raised = higher(own_peak, peak_of(held));
-    own_total = rescaled(own_total, own_peak, raised, s) + make_terms(held, raised, s, table);
-    own_peak = raised;
+    const float new_peak = max_logit(own_peak, peak_of(held));
+    own_total = rescale_total(own_total, own_peak, new_peak, s) + make_terms(held, new_peak, s, table);
+    own_peak = new_peak;
   }
   const float peak = team_peak(own_peak, items, scratch);
-  const Factor factor = factor_of(team_total(rescaled(own_total, own_peak, peak, s), items, scratch), s);
+  const Factor factor = factor_of(team_total(rescale_total(own_total, own_peak, peak, s), items, scratch), s);
+  // Second pass: backwards, because what was read last is most likely to be in the cache.
   for (uint round = 0; round < rounds; ++round) {
     share.first -= PACKETS * share.step;
     load_share(x, share, s, held);
@@ -114,52 +124,58 @@ kernel void line_in_two_passes(INPUT(x), OUTPUT(y), Shared s, ExpTable table, ui
   }
 }
 
-// A few long lines are cut into segments, one for each group. A summary is a peak, and the total relative to it.
+// Lines that are too long or too few for the kernels above are cut into `segments` segments, one for each work-group.
+// The summary of a segment or a line is (its peak, its total relative to that peak).
 
-INLINE Share segment_share(Shared s, uint segments, uint segment) {
+INLINE Share segment_share(SoftmaxTask s, uint segments, uint segment) {
   const uint items = get_local_size(0);
   return share_of(s, segment / segments, segment % segments * items * PACKETS + get_local_id(0), items);
 }
 
-INLINE float2 merged(global const float2* summaries, uint count, Shared s, local uint* scratch) {
+// Merges `count` summaries into one. Every work-item of the group must call it, and gets the result.
+INLINE float2 merge_summaries(global const float2* summaries, uint count, SoftmaxTask s, local uint* scratch) {
   const uint items = get_local_size(0);
   float peak = NO_PEAK;
-  for (uint i = get_local_id(0); i < count; i += items) peak = higher(peak, summaries[i].x);
+  for (uint i = get_local_id(0); i < count; i += items) peak = max_logit(peak, summaries[i].x);
   peak = team_peak(peak, items, scratch);
   Sum sum = {0, 0};
   for (uint i = get_local_id(0); i < count; i += items)
-    sum = accumulate(sum, rescaled(summaries[i].y, summaries[i].x, peak, s));
+    sum = accumulate(sum, rescale_total(summaries[i].y, summaries[i].x, peak, s));
   return (float2)(peak, team_total(sum.total, items, scratch));
 }
 
-kernel void summarize_segments(INPUT(x), Shared s, ExpTable table, uint segments, global const float2* known_lines,
-                               global float2* summaries, local uint* scratch) {
+// If `line_summaries` is not null, totals are taken relative to the peak of the whole line, which it gives.
+kernel void summarize_segments(INPUT(x), SoftmaxTask s, ExpTable table, uint segments,
+                               global const float2* line_summaries, global float2* summaries, local uint* scratch) {
   OPEN(x);
   const uint segment = get_group_id(0);
   float held[HELD];
   load_share(x, segment_share(s, segments, segment), s, held);
   float peak = team_peak(peak_of(held), get_local_size(0), scratch);
-  if (known_lines) peak = known_lines[segment / segments].x;
+  if (line_summaries) peak = line_summaries[segment / segments].x;
   const float total = team_total(make_terms(held, peak, s, table), get_local_size(0), scratch);
   if (get_local_id(0) == 0) summaries[segment] = (float2)(peak, total);
 }
 
-kernel void merge_segments(Shared s, uint segments, global const float2* summaries, global float2* lines,
+// One work-group for each line.
+kernel void merge_segments(SoftmaxTask s, uint segments, global const float2* summaries, global float2* lines,
                            local uint* scratch) {
-  const float2 line = merged(summaries + get_group_id(0) * segments, segments, s, scratch);
+  const float2 line = merge_summaries(summaries + get_group_id(0) * segments, segments, s, scratch);
   if (get_local_id(0) == 0) lines[get_group_id(0)] = line;
 }
 
-kernel void write_segments(INPUT(x), OUTPUT(y), Shared s, ExpTable table, uint segments, global const float2* summaries,
-                           uint summaries_per_line, local uint* scratch) {
+// `summaries` has either one entry for each segment, or one for each line if merge_segments has run.
+kernel void write_segments(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, uint segments,
+                           global const float2* summaries, uint summaries_per_line, local uint* scratch) {
   OPEN(x);
   OPEN(y);
-  // Last first: what was read last is still in the cache.
+  // In reverse order, because the segments that were summarized last are most likely to be in the cache.
   const uint segment = get_num_groups(0) - 1 - get_group_id(0);
   const Share share = segment_share(s, segments, segment);
   float held[HELD];
   load_share(x, share, s, held);
-  const float2 line = merged(summaries + segment / segments * summaries_per_line, summaries_per_line, s, scratch);
+  const float2 line =
+      merge_summaries(summaries + segment / segments * summaries_per_line, summaries_per_line, s, scratch);
   make_terms(held, line.x, s, table);
   store_share(y, share, held, factor_of(line.y, s), s);
 }

@@ -1,45 +1,52 @@
-// Softmax along a strided axis. An item holds up to HELD rows of WIDTH neighbouring lines in registers, and a group is
-// `across` such items side by side, times as many as a line needs. Options: those of softmax_forms.cl; HELD; WIDTH.
+// Softmax along an axis that is not the innermost. Seen as a matrix, each line is a column, and adjacent lines are
+// adjacent in memory.
+//
+// A work-item holds up to HELD rows of WIDTH adjacent lines in registers. A work-group is `across` work-items side by
+// side, whose loads coalesce, times the members of a team, who divide the rows.
+//
+// Build options: those of softmax_forms.cl; HELD, a multiple of 4; WIDTH, which fills a 32-bit word or is 1.
 #include "softmax_forms.cl"
 
-// Defines a reduction over the items that share a line. Each gets the result.
-// Peaks and totals take turns with a scratch each, so one's barrier also frees the other's scratch.
-#define DEFINE_COLUMN_REDUCTION(name, combine)                                                 \
-  INLINE float name(float value, uint across, local float* scratch) {                          \
-    if (across == get_local_size(0)) return value;                                             \
-    scratch[get_local_id(0)] = value;                                                          \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-    uint item = get_local_id(0) & (across - 1);                                                \
-    value = scratch[item];                                                                     \
-    _Pragma("unroll 1") for (item += across; item < get_local_size(0); item += across) value = \
-        combine(value, scratch[item]);                                                         \
-    return value;                                                                              \
+// Defines a reduction over a team, whose members are `across` work-items apart. Every member gets the result. It has no
+// closing barrier: peaks and totals alternate and have a scratch each, so each one's barrier protects the other's.
+#define DEFINE_COLUMN_REDUCTION(name, combine)                                                                      \
+  INLINE float name(float value, uint across, local float* scratch) {                                               \
+    if (across == get_local_size(0)) return value;                                                                  \
+    scratch[get_local_id(0)] = value;                                                                               \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                                   \
+    uint item = get_local_id(0) & (across - 1);                                                                     \
+    value = scratch[item];                                                                                          \
+    NO_UNROLL for (item += across; item < get_local_size(0); item += across) value = combine(value, scratch[item]); \
+    return value;                                                                                                   \
   }
 
-DEFINE_COLUMN_REDUCTION(column_peak, higher)
+DEFINE_COLUMN_REDUCTION(column_peak, max_logit)
 DEFINE_COLUMN_REDUCTION(column_total, add_weights)
 
-// Rows are shared evenly, so that only an item's last four can be spare.
+// Rows are divided evenly, so a work-item has at least HELD - 4, and only the last four need a test at run time.
 INLINE bool has_row(int row, uint rows) { return row < HELD - 4 || row < rows; }
 
-// Each item has `least_rows`, and the first `longer` of a line's have one more.
-kernel void strided(INPUT(x), OUTPUT(y), Shared s, ExpTable table, uint across_log2, uint least_rows, uint longer,
-                    local float* scratch) {
+// Each member has `min_rows` rows, and the first `longer_members` have one more. `scratch` needs two floats for each
+// work-item.
+kernel void strided(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, uint across_log2, uint min_rows,
+                    uint longer_members, local float* scratch) {
   OPEN(x);
   OPEN(y);
   const uint across = 1u << across_log2;
   const uint line = (get_group_id(0) * across + (get_local_id(0) & (across - 1))) * WIDTH;
   const uint member = get_local_id(0) >> across_log2;
-  const uint rows = least_rows + (member < longer);
-  // A spare item reads the first line, and a spare row its item's last, so that no load waits for a branch.
-  const uint start = line_start(s, line < s.lines ? line : 0) + (member * least_rows + min(member, longer)) * s.inner;
-  // Rows start on whole words, so one test serves them all.
+  const uint rows = min_rows + (member < longer_members);
+  // To keep the loads free of branches, a work-item past the last line reads line 0, and a row past a work-item's last
+  // reads that last row again.
+  const uint start =
+      line_start(s, line < s.lines ? line : 0) + (member * min_rows + min(member, longer_members)) * s.inner;
+  // Rows are a whole number of packets apart, so if the tensors are aligned, every row is.
   if (!is_aligned(x, TYPE, WIDTH, 0) || !is_aligned(y, TYPE, WIDTH, 0)) {
     if (member > 0 || line >= s.lines) return;
-    _Pragma("unroll 1") for (int lane = 0; lane < WIDTH; ++lane) whole_line(x, y, start + lane, s, table);
+    NO_UNROLL for (int lane = 0; lane < WIDTH; ++lane) softmax_of_line(x, y, start + lane, s, table);
     return;
   }
-  // Pointers that step, since an address kept for each row would double the registers.
+  // The pointers advance row by row, because an address for each row would double the registers.
   const size_t row_bytes = (size_t)s.inner * SIZE_OF(TYPE);
   Input from = x + (size_t)start * SIZE_OF(TYPE);
   Output to = y + (size_t)start * SIZE_OF(TYPE);
@@ -49,6 +56,7 @@ kernel void strided(INPUT(x), OUTPUT(y), Shared s, ExpTable table, uint across_l
     words[row].word[0] = load_aligned(from, TYPE, WIDTH, 0).word[0];
     from += has_row(row + 1, rows) ? row_bytes : 0;
   }
+  // One line at a time. Its results replace its logits in `words`.
   UNROLL for (int lane = 0; lane < WIDTH; ++lane) {
     float held[HELD];
     UNROLL for (int row = 0; row < HELD; ++row) held[row] = has_row(row, rows) ? logit_at(words[row], lane) : -INFINITY;
