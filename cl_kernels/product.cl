@@ -1,34 +1,59 @@
-// What the kernels of matmul and conv2d share: the layer's description, and the step from sums to the output.
-// Option: TYPE, the input's. Integer sums are unsigned, since a partial sum may wrap.
+// What the kernels of matmul and conv2d share: the layer's geometry, access to its operands, and the output stage.
+//
+// Both operators are matrix products, one for each group of channels and each set of weights. A matmul is a convolution
+// of an image one pixel wide with a 1x1 window.
+//   row     an output pixel, whose inputs are its window
+//   column  an output channel, whose inputs are its weights
+//   tap     one pixel of a window
+//   depth   the length of each dot product: taps times the input channels of a group
+//
+// Build option: TYPE, the input's.
 #pragma once
 
 #include "output_stage.cl"
 #include "packets.cl"
 
-#define QUANTIZED (TYPE != F32)
-#define TERMS_IN_A_WORD (4 / SIZE_OF(TYPE))
+#if TYPE == F32
+#define QUANTIZED 0
+#elif IS_BYTE_CODE(TYPE)
+#define QUANTIZED 1
+#else
+#error "matmul and conv2d take f32, qasymm8 and qasymm8_signed"
+#endif
 
+#define ELEMENTS_PER_WORD (4 / SIZE_OF(TYPE))
+
+// How windows step along the height or the width. `before` is the leading padding.
 typedef struct {
   int in, out, taps, stride, dilation, before;
-} Side;
+} Axis;
 
 typedef struct {
-  Side y, x;
-  uint images, groups, group_inputs, group_outputs, weight_sets, depth, depth_major;
-  uint rows;       // The pixels that meet one set of weights.
-  uint pointwise;  // Each window is the pixel under it.
-  int input_zero;
-  int weight_flip, weight_zero;  // A weight's byte, xor the flip, is an int8 with this offset.
-  int exact_sums, small_sums, single_rounding, out_offset, lowest_code, highest_code;
-  float low, high;
+  Axis y, x;
+  uint images, groups, group_inputs, group_outputs;
+  uint weight_sets;  // 1, or one for each image.
+  uint depth;
+  uint depth_major;              // The caller's weights are [depth, column], not [column, depth].
+  uint rows;                     // Output pixels for each set of weights.
+  uint pointwise;                // The window is 1x1, with a stride of 1 and no padding.
+  int input_zero;                // The input's offset, which is what padding reads as.
+  int weight_flip, weight_zero;  // A weight's byte xor weight_flip is an int8, whose offset is weight_zero.
+  int stores_sums;               // The output is s32, and is not rescaled.
+  int small_sums;                // Every sum is within +-2^29, as rescale_small needs.
+  int single_rounding, out_offset, lowest_code, highest_code;
+  float low, high;  // The clamp of a float output.
 } Layer;
+CHECK_HOST_SIZE(Layer);
 
-// Of one output channel. A sum begins at `start`, which may be a float's bits. A sum of codes gains `bias` at its end.
+// The constants of one output channel, which product_pack.cl computes.
 typedef struct {
-  int bias, multiplier, shift;
-  uint start;
-} Stage;
+  int bias;  // Added to a finished sum of codes, with saturation. It is 0 if initial_sum includes it.
+  int multiplier, shift;
+  uint initial_sum;  // The bits of the Sum that the accumulator starts from.
+} OutputStage;
+CHECK_HOST_SIZE(OutputStage);
 
+// Sums of codes are unsigned, because a partial sum may wrap. PADDING_WORD is a word of inputs that stand for real 0.
 #if QUANTIZED
 typedef uint Sum;
 typedef uint4 Sum4;
@@ -43,11 +68,11 @@ typedef float4 Sum4;
 #define PADDING_WORD(layer) 0u
 #endif
 
-INLINE bool is_inside(Side side, int position) { return (uint)position < (uint)side.in; }
+INLINE bool is_inside(Axis axis, int position) { return (uint)position < (uint)axis.in; }
 
 typedef struct {
-  int top, left;
-  uint first;  // The index of its corner, which wraps if that is padding.
+  int top, left;  // Negative in the leading padding.
+  uint first;  // The input index of the top left tap. It may wrap around; adding the offset of a real tap undoes that.
 } Window;
 
 INLINE Window window_of(uint pixel, uint group, Layer layer) {
@@ -60,6 +85,7 @@ INLINE Window window_of(uint pixel, uint group, Layer layer) {
   return window;
 }
 
+// Whether the tap in row `i` and column `j` of a window is inside the image.
 INLINE bool has_tap(Window window, uint i, uint j, Layer layer) {
   return is_inside(layer.y, window.top + i * layer.y.dilation) &&
          is_inside(layer.x, window.left + j * layer.x.dilation);
@@ -69,21 +95,21 @@ INLINE uint tap_offset(uint i, uint j, Layer layer) {
   return (i * layer.y.dilation * layer.x.in + j * layer.x.dilation) * layer.groups * layer.group_inputs;
 }
 
-// Where the weights of one output channel lie, as the caller stores them.
+// One output channel's weights, in the caller's layout: weight k is at first + k * step.
 typedef struct {
   uint first, step;
-} Column;
+} WeightColumn;
 
-// `column` counts the channels of every set of weights.
-INLINE Column column_of(Layer layer, uint column) {
+// `column` counts through the output channels of all sets of weights.
+INLINE WeightColumn column_of(Layer layer, uint column) {
   const uint channel = column % layer.group_outputs;
-  const Column by_depth = {(column - channel) * layer.depth + channel, layer.group_outputs};
-  const Column by_channel = {column * layer.depth, 1};
+  const WeightColumn by_depth = {(column - channel) * layer.depth + channel, layer.group_outputs};
+  const WeightColumn by_channel = {column * layer.depth, 1};
   return layer.depth_major ? by_depth : by_channel;
 }
 
-// A code less its offset, or a float.
-INLINE Sum weight_at(Input w, Layer layer, Column column, uint k) {
+// A float, or a code less its offset.
+INLINE Sum weight_at(Input w, Layer layer, WeightColumn column, uint k) {
 #if QUANTIZED
   return as_char((uchar)(w[column.first + k * column.step] ^ layer.weight_flip)) - layer.weight_zero;
 #else
@@ -91,8 +117,8 @@ INLINE Sum weight_at(Input w, Layer layer, Column column, uint k) {
 #endif
 }
 
-// A code as it is, or a float.
-INLINE Sum term_at(Packet packet, int lane) {
+// A float, or a code with its offset still in it. initial_sum corrects for the input's offset.
+INLINE Sum operand_at(Packet packet, int lane) {
 #if QUANTIZED
   return int_at(packet, TYPE, lane);
 #else
@@ -112,55 +138,62 @@ INLINE uint add_byte_products(uint sum, uint codes, uint weights) {
 }
 #endif
 
-// Keeps a NaN.
+// Passes a NaN through. A macro, so that it takes scalars and vectors.
 #define CLAMPED(v, layer) ((v) < (layer).low ? (layer).low : (v) > (layer).high ? (layer).high : (v))
 
-INLINE void store_result(Output y, uint index, Sum sum, Stage stage, Layer layer) {
+// The output stage of one result, for any layer.
+INLINE void store_result(Output y, uint index, Sum sum, OutputStage output_stage, Layer layer) {
 #if QUANTIZED
-  const int biased = add_sat(as_int(sum), stage.bias);
-  if (layer.exact_sums) {
+  const int biased = add_sat(as_int(sum), output_stage.bias);
+  if (layer.stores_sums) {
     store_bits(y, S32, index, biased);
     return;
   }
-  const int scaled = rescale(biased, stage.multiplier, stage.shift, layer.single_rounding);
+  const int scaled = rescale(biased, output_stage.multiplier, output_stage.shift, layer.single_rounding);
   store_bits(y, TYPE, index, to_code(scaled, layer.out_offset, layer.lowest_code, layer.highest_code));
 #else
   store_float(y, F32, index, CLAMPED(sum, layer));
 #endif
 }
 
-INLINE Sum4 starts_of(global const Stage* stages) {
-  return AS_SUM4((uint4)(stages[0].start, stages[1].start, stages[2].start, stages[3].start));
+INLINE Sum4 initial_sums(global const OutputStage* output_stages) {
+  return AS_SUM4((uint4)(output_stages[0].initial_sum, output_stages[1].initial_sum, output_stages[2].initial_sum,
+                         output_stages[3].initial_sum));
 }
 
-// The stages of four neighbouring channels, of which `count` exist.
+// The output stages of four consecutive channels, of which the first `count` exist.
 typedef struct {
-  global const Stage* stages;
+  global const OutputStage* output_stages;
   uint count;
   int multiplier[4], shift[4];
-  bool plain;  // All exist and can be stored at once, no bias is left, and `rescale_small` applies.
-} Channels;
+  bool fast_store;  // All four exist and can be stored at once, no bias remains to be added, and rescale_small applies.
+} OutputChannels;
 
-INLINE Channels load_channels(global const Stage* stages, uint count, Output y, uint first, Layer layer) {
-  Channels channels;
-  channels.stages = stages;
+// `first` is the first of the four channels, and `count` the number that remain from there. Four output stages are read
+// even if fewer remain.
+INLINE OutputChannels load_channels(global const OutputStage* output_stages, uint count, Output y, uint first,
+                                    Layer layer) {
+  OutputChannels channels;
+  channels.output_stages = output_stages;
   channels.count = min(count, 4u);
-  const bool aligned = layer.exact_sums ? is_aligned(y, S32, 4, 0) : is_aligned(y, TYPE, 4, 0);
-  channels.plain = count >= 4 && aligned && layer.group_outputs * layer.groups % 4 == 0 && first % 4 == 0;
+  const bool aligned = layer.stores_sums ? is_aligned(y, S32, 4, 0) : is_aligned(y, TYPE, 4, 0);
+  channels.fast_store = count >= 4 && aligned && layer.group_outputs * layer.groups % 4 == 0 && first % 4 == 0;
   UNROLL for (int c = 0; c < 4; ++c) {
-    channels.multiplier[c] = stages[c].multiplier;
-    channels.shift[c] = min(stages[c].shift, 30);  // A small sum has gone by then.
+    channels.multiplier[c] = output_stages[c].multiplier;
+    channels.shift[c] = min(output_stages[c].shift, 30);  // A small sum rounds to 0 from 30 on.
     if (QUANTIZED)
-      channels.plain &= stages[c].bias == 0 && (layer.exact_sums || (layer.small_sums && stages[c].shift > 0));
+      channels.fast_store &=
+          output_stages[c].bias == 0 && (layer.stores_sums || (layer.small_sums && output_stages[c].shift > 0));
   }
   return channels;
 }
 
-// `rescale` for v within +-2^29 and a shift of 1 to 30, where the high word of one product holds all that both
-// roundings need. It keeps one bit more than the first of them does.
+// A cheaper `rescale`, for v within +-2^29 and a shift of 1 to 30. The high word of 4 v * multiplier is the product
+// with one fraction bit, which is enough for both roundings, so no 64-bit arithmetic is needed. `rounds_twice` is 0 or
+// 1.
 INLINE int rescale_small(int v, int multiplier, int shift, int rounds_twice) {
   int doubled = (1 << shift) + (v < 0 ? -rounds_twice : rounds_twice);
-#if NVIDIA  // Its compiler would take the addition apart.
+#if NVIDIA  // The compiler would otherwise split this into a multiplication and an addition.
   asm("mad.hi.s32 %0, %1, %2, %0;" : "+r"(doubled) : "r"(4 * v), "r"(multiplier));
 #else
   doubled = mad_hi(4 * v, multiplier, doubled);
@@ -168,9 +201,10 @@ INLINE int rescale_small(int v, int multiplier, int shift, int rounds_twice) {
   return doubled >> (shift + 1);
 }
 
-INLINE void store_plain_results(Output y, uint index, Sum4 sums, const Channels* channels, Layer layer) {
+// Needs fast_store.
+INLINE void store_results_fast(Output y, uint index, Sum4 sums, const OutputChannels* channels, Layer layer) {
 #if QUANTIZED
-  if (layer.exact_sums) {
+  if (layer.stores_sums) {
     *(global uint4*)(y + (size_t)index * 4) = sums;
     return;
   }
@@ -179,7 +213,7 @@ INLINE void store_plain_results(Output y, uint index, Sum4 sums, const Channels*
   UNROLL for (int c = 0; c < 4; ++c) {
     const int scaled = rescale_small(v[c], channels->multiplier[c], channels->shift[c], 1 - layer.single_rounding);
     const int code = min(max(scaled + layer.out_offset, layer.lowest_code), layer.highest_code);
-    if (c == 0) codes.word[0] = code;
+    if (c == 0) codes.word[0] = code;  // The later lanes overwrite its upper bytes.
     if (c > 0) put_bits(&codes, TYPE, c, code);
   }
   store_aligned(y, TYPE, 4, index, codes);
@@ -188,16 +222,17 @@ INLINE void store_plain_results(Output y, uint index, Sum4 sums, const Channels*
 #endif
 }
 
-INLINE void store_any_results(Output y, uint index, Sum4 sums, const Channels* channels, Layer layer) {
-  _Pragma("unroll 1") for (uint c = 0; c < channels->count; ++c, sums = sums.yzwx) {
-    store_result(y, index + c, sums.x, channels->stages[c], layer);
+INLINE void store_results_singly(Output y, uint index, Sum4 sums, const OutputChannels* channels, Layer layer) {
+  // Rotating the vector avoids indexing it by a variable.
+  NO_UNROLL for (uint c = 0; c < channels->count; ++c, sums = sums.yzwx) {
+    store_result(y, index + c, sums.x, channels->output_stages[c], layer);
   }
 }
 
-INLINE void store_results(Output y, uint index, Sum4 sums, const Channels* channels, Layer layer) {
-  if (channels->plain) {
-    store_plain_results(y, index, sums, channels, layer);
+INLINE void store_results(Output y, uint index, Sum4 sums, const OutputChannels* channels, Layer layer) {
+  if (channels->fast_store) {
+    store_results_fast(y, index, sums, channels, layer);
   } else {
-    store_any_results(y, index, sums, channels, layer);
+    store_results_singly(y, index, sums, channels, layer);
   }
 }

@@ -1,7 +1,8 @@
-// matmul and conv2d with an item for each result. It takes any layer, and reads the weights where they lie.
+// The fallback for matmul and conv2d: one work-item for each result. It takes any layer, and reads the weights in the
+// caller's layout. product.cl defines the terms and the build option.
 #include "product.cl"
 
-kernel void direct(INPUT(x), OUTPUT(y), Layer layer, global const Stage* stages, INPUT(w)) {
+kernel void direct(INPUT(x), OUTPUT(y), Layer layer, global const OutputStage* output_stages, INPUT(w)) {
   OPEN(x);
   OPEN(w);
   OPEN(y);
@@ -12,18 +13,18 @@ kernel void direct(INPUT(x), OUTPUT(y), Layer layer, global const Stage* stages,
 
   const Window window = window_of(pixel, channel / layer.group_outputs, layer);
   const uint column = pixel / layer.rows * channels + channel;
-  const Column weights = column_of(layer, column);
-  Sum sum = AS_SUM(stages[column].start);
+  const WeightColumn weights = column_of(layer, column);
+  Sum sum = AS_SUM(output_stages[column].initial_sum);
   uint k = 0;
   for (int i = 0; i < layer.y.taps; ++i) {
     for (int j = 0; j < layer.x.taps; ++j) {
       const bool inside = has_tap(window, i, j, layer);
       const uint first = window.first + tap_offset(i, j, layer);
       for (uint c = 0; c < layer.group_inputs; ++c, ++k) {
-        const Sum term = inside ? term_at(load_aligned(x, TYPE, 1, first + c), 0) : layer.input_zero;
-        sum += term * weight_at(w, layer, weights, k);
+        const Sum input = inside ? operand_at(load_aligned(x, TYPE, 1, first + c), 0) : layer.input_zero;
+        sum += input * weight_at(w, layer, weights, k);
       }
     }
   }
-  store_result(y, get_global_id(0), sum, stages[column], layer);
+  store_result(y, get_global_id(0), sum, output_stages[column], layer);
 }

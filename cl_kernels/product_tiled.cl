@@ -1,36 +1,49 @@
-// matmul and conv2d by tiles. A row is a pixel's window, gathered slice by slice into local memory.
-// Options: TEAMS_DOWN by TEAMS_ACROSS teams in a group; FRAGMENTS for each team; STAGES, the slices held at once;
-// RAGGED if most quads lie within one tap, though at any alignment.
+// matmul and conv2d as a tiled matrix product (an implicit GEMM). product.cl and product_fragments.cl define the terms.
+//
+// A work-group computes one tile of the output, with its accumulators in registers. It steps through the depth a slice
+// at a time: it gathers the slice of each row's window, and of the weights, into local memory, and its warps multiply
+// them. Later slices are loaded into a ring of buffers while the current one is multiplied.
+//
+// Build options: that of product.cl, and
+//   WARPS_DOWN, WARPS_ACROSS  the grid of warps in a work-group
+//   FRAGMENTS                 fragments of each warp
+//   PIPELINE_DEPTH            buffers in the ring, at least 2
+//   RAGGED                    a tap's channels are not whole packets, but most packets still lie within one tap
+
 #include "product_fragments.cl"
 
-#define ITEMS (32 * TEAMS_DOWN * TEAMS_ACROSS)
-#define TILE_ROWS (8 * FRAGMENTS * TEAMS_DOWN)
-#define TILE_COLUMNS (32 * TEAMS_ACROSS)
-#define INPUT_QUADS (4 * TILE_ROWS)
-#define WEIGHT_QUADS (4 * TILE_COLUMNS)
-#define WINDOWS (INPUT_QUADS / ITEMS)
-#define QUAD (16 / SIZE_OF(TYPE))
+#define ITEMS (WARP_SIZE * WARPS_DOWN * WARPS_ACROSS)
+#define TILE_ROWS (8 * FRAGMENTS * WARPS_DOWN)
+#define TILE_COLUMNS (32 * WARPS_ACROSS)
+// The packets of one slice of a tile.
+#define INPUT_PACKETS (4 * TILE_ROWS)
+#define WEIGHT_PACKETS (4 * TILE_COLUMNS)
+// A work-item loads the same packet of the slice for this many rows.
+#define WINDOWS_PER_ITEM (INPUT_PACKETS / ITEMS)
+#define WIDTH (16 / SIZE_OF(TYPE))
 
-// A place along the depth. Past the end, `i` is the window's height or more.
+// A position along the depth: the tap in row `i` and column `j` of the window, and an input channel. Past the end of
+// the depth, `i` is at least the window's height.
 typedef struct {
   uint i, j, channel;
-} Term;
+} DepthPosition;
 
-INLINE Term advanced(Term term, uint count, Layer layer) {
-  for (term.channel += count; term.channel >= layer.group_inputs; term.channel -= layer.group_inputs) {
-    term.j = term.j + 1 == layer.x.taps ? 0 : term.j + 1;
-    term.i += term.j == 0;
+INLINE DepthPosition advance(DepthPosition position, uint count, Layer layer) {
+  for (position.channel += count; position.channel >= layer.group_inputs; position.channel -= layer.group_inputs) {
+    position.j = position.j + 1 == layer.x.taps ? 0 : position.j + 1;
+    position.i += position.j == 0;
   }
-  return term;
+  return position;
 }
 
-// Copies a whole quad of each window, or one element, as `count` says.
-INLINE void gather(Input x, const Window* windows, Term term, Layer layer, local uchar* to, int count) {
-  const uint offset = tap_offset(term.i, term.j, layer) + term.channel;
-  const bool in_depth = term.i < layer.y.taps;
+// Copies `count` elements of each window to local memory. `count` is 1, or WIDTH for an aligned packet within one tap.
+// Padding is filled with real 0, and positions past the depth with zero bits, which add nothing to a sum.
+INLINE void gather(Input x, const Window* windows, DepthPosition position, Layer layer, local uchar* to, int count) {
+  const uint offset = tap_offset(position.i, position.j, layer) + position.channel;
+  const bool in_depth = position.i < layer.y.taps;
   const uint filler = in_depth ? PADDING_WORD(layer) : 0;
-  UNROLL for (int i = 0; i < WINDOWS; ++i, to += 16 * ITEMS) {
-    const bool inside = in_depth && has_tap(windows[i], term.i, term.j, layer);
+  UNROLL for (int i = 0; i < WINDOWS_PER_ITEM; ++i, to += 16 * ITEMS) {
+    const bool inside = in_depth && has_tap(windows[i], position.i, position.j, layer);
     const uint index = windows[i].first + offset;
     if (count == 1) {
       const uint bits = inside ? load_bits(x, TYPE, index) : filler;
@@ -44,13 +57,13 @@ INLINE void gather(Input x, const Window* windows, Term term, Layer layer, local
   }
 }
 
-// Copies a quad of each window that lies within one tap, at any alignment.
-INLINE void gather_ragged(Input x, const Window* windows, Term term, Layer layer, local uint4* to) {
-  const uint offset = tap_offset(term.i, term.j, layer) + term.channel;
-  const bool in_depth = term.i < layer.y.taps;
-  UNROLL for (int i = 0; i < WINDOWS; ++i, to += ITEMS) {
+// The same, for a packet that lies within one tap but need not be aligned.
+INLINE void gather_ragged(Input x, const Window* windows, DepthPosition position, Layer layer, local uint4* to) {
+  const uint offset = tap_offset(position.i, position.j, layer) + position.channel;
+  const bool in_depth = position.i < layer.y.taps;
+  UNROLL for (int i = 0; i < WINDOWS_PER_ITEM; ++i, to += ITEMS) {
     const Input from = x + (size_t)(windows[i].first + offset) * SIZE_OF(TYPE);
-    if (!in_depth || !has_tap(windows[i], term.i, term.j, layer)) {
+    if (!in_depth || !has_tap(windows[i], position.i, position.j, layer)) {
       *to = in_depth ? PADDING_WORD(layer) : 0;
     } else if (QUANTIZED) {
       *to = as_uint4(vload16(0, from));
@@ -60,78 +73,112 @@ INLINE void gather_ragged(Input x, const Window* windows, Term term, Layer layer
   }
 }
 
-INLINE void fetch_slice(Input x, const Window* windows, Term term, global const uint4* weights, Layer layer,
-                        local uint4* to) {
-  UNROLL for (int i = 0; i < WEIGHT_QUADS; i += ITEMS) begin_copy(to + INPUT_QUADS + i, weights + i);
-  if (layer.group_inputs % QUAD == 0 && is_aligned(x, TYPE, QUAD, 0)) {
-    gather(x, windows, term, layer, (local uchar*)to, QUAD);
+// Starts loading this work-item's share of one slice, by the widest copies that the layer allows.
+INLINE void load_slice(Input x, const Window* windows, DepthPosition position, global const uint4* weights, Layer layer,
+                       local uint4* to) {
+  UNROLL for (int i = 0; i < WEIGHT_PACKETS; i += ITEMS) begin_copy(to + INPUT_PACKETS + i, weights + i);
+  if (layer.group_inputs % WIDTH == 0 && is_aligned(x, TYPE, WIDTH, 0)) {
+    gather(x, windows, position, layer, (local uchar*)to, WIDTH);
     return;
   }
 #if RAGGED
-  if (term.channel + QUAD <= layer.group_inputs) {
-    gather_ragged(x, windows, term, layer, to);
+  if (position.channel + WIDTH <= layer.group_inputs) {
+    gather_ragged(x, windows, position, layer, to);
     return;
   }
 #endif
-  _Pragma("unroll 1") for (int byte = 0; byte < 16; byte += SIZE_OF(TYPE), term = advanced(term, 1, layer)) {
-    gather(x, windows, term, layer, (local uchar*)to + byte, 1);
+  NO_UNROLL for (int byte = 0; byte < 16; byte += SIZE_OF(TYPE), position = advance(position, 1, layer)) {
+    gather(x, windows, position, layer, (local uchar*)to + byte, 1);
   }
 }
 
-// The weights are [matrix, tile, slice, team across], and each of those as product_fragments.cl says.
-kernel void tiled(INPUT(x), OUTPUT(y), Layer layer, global const Stage* stages, global const uint4* weights,
-                  int slices) {
-  local uint4 ring[STAGES][INPUT_QUADS + WEIGHT_QUADS];
+// The part of the output that a work-group computes.
+typedef struct {
+  uint group;                    // Of channels.
+  uint matrix;                   // Counts through the groups of all sets of weights.
+  uint first_pixel;              // Of that matrix.
+  uint first_row, first_column;  // Within the matrix.
+  uint weight_tile;              // Its index in the packed weights.
+} Tile;
+
+// From the slowest to the fastest, work-groups count: matrix, tile down, tile across.
+INLINE Tile locate_tile(Layer layer) {
+  const uint index = get_group_id(0);
+  const uint tiles_across = (layer.group_outputs + TILE_COLUMNS - 1) / TILE_COLUMNS;
+  const uint tiles_down = (layer.rows + TILE_ROWS - 1) / TILE_ROWS;
+  Tile tile;
+  tile.matrix = index / tiles_across / tiles_down;
+  tile.group = tile.matrix % layer.groups;
+  tile.first_pixel = tile.matrix / layer.groups * layer.rows;
+  tile.first_row = index / tiles_across % tiles_down * TILE_ROWS;
+  tile.first_column = index % tiles_across * TILE_COLUMNS;
+  tile.weight_tile = tile.matrix * tiles_across + index % tiles_across;
+  return tile;
+}
+
+// The windows that this work-item loads from. Four consecutive work-items load the four packets of a row's slice.
+INLINE void locate_windows(Window* windows, Tile tile, Layer layer) {
+  const uint item = get_local_id(0);
+  UNROLL for (int i = 0; i < WINDOWS_PER_ITEM; ++i) {
+    const uint row = tile.first_row + (item + i * ITEMS) / 4;
+    windows[i] = window_of(tile.first_pixel + row, tile.group, layer);
+    if (row >= layer.rows) windows[i].top = layer.y.in;  // Below the image, so that it reads only padding.
+  }
+}
+
+// Stores this work-item's accumulators: four columns from `column` on, in two rows of each fragment from `first_row`
+// on.
+INLINE void store_sums(Output y, const Sum4* sums, global const OutputStage* output_stages, Tile tile, uint first_row,
+                       uint column, Layer layer) {
+  if (column >= layer.group_outputs) return;
+  const uint channel = tile.group * layer.group_outputs + column;
+  const OutputChannels channels = load_channels(output_stages, layer.group_outputs - column, y, channel, layer);
+  UNROLL for (int i = 0; i < 2 * FRAGMENTS; ++i) {
+    const uint row = first_row + i / 2 * 8 + i % 2;
+    const uint index = (tile.first_pixel + row) * layer.groups * layer.group_outputs + channel;
+    if (row < layer.rows) store_results(y, index, sums[i], &channels, layer);
+  }
+}
+
+// The weights come from pack_tiles. The work-group must have exactly ITEMS work-items.
+kernel void tiled(INPUT(x), OUTPUT(y), Layer layer, global const OutputStage* output_stages,
+                  global const uint4* weights, int slices) {
+  local uint4 buffers[PIPELINE_DEPTH][INPUT_PACKETS + WEIGHT_PACKETS];
   OPEN(x);
   OPEN(y);
   const uint item = get_local_id(0);
-  const uint tile = get_group_id(0);
-  const uint rows = layer.rows;
-  const uint tiles_across = (layer.group_outputs + TILE_COLUMNS - 1) / TILE_COLUMNS;
-  const uint tiles_down = (rows + TILE_ROWS - 1) / TILE_ROWS;
-  const uint matrix = tile / tiles_across / tiles_down;
-  const uint group = matrix % layer.groups;
-  const uint first_pixel = matrix / layer.groups * rows;
-  const uint first_row = tile / tiles_across % tiles_down * TILE_ROWS;
+  const Tile tile = locate_tile(layer);
 
-  Window windows[WINDOWS];
-  UNROLL for (int i = 0; i < WINDOWS; ++i) {
-    const uint row = first_row + (item + i * ITEMS) / 4;
-    windows[i] = window_of(first_pixel + row, group, layer);
-    if (row >= rows) windows[i].top = layer.y.in;  // All padding.
-  }
-  Term term = {0, 0, 0};
-  term = advanced(term, item % 4 * QUAD, layer);
-  weights += (size_t)(matrix * tiles_across + tile % tiles_across) * slices * WEIGHT_QUADS + item;
+  // What this work-item loads.
+  Window windows[WINDOWS_PER_ITEM];
+  locate_windows(windows, tile, layer);
+  DepthPosition position = {0, 0, 0};
+  position = advance(position, item % 4 * WIDTH, layer);
+  weights += (size_t)tile.weight_tile * slices * WEIGHT_PACKETS + item;
 
-  const uint member = item % 32;
-  const uint team_row = item / 32 / TEAMS_ACROSS * 8 * FRAGMENTS;
-  const uint team_column = item / 32 % TEAMS_ACROSS * 32;
-  const uint column = tile % tiles_across * TILE_COLUMNS + team_column + member / 4 * 4;
-  stages += matrix * layer.group_outputs + column;
+  // What it accumulates.
+  const uint warp_lane = item % WARP_SIZE;
+  const uint warp_row = item / WARP_SIZE / WARPS_ACROSS * 8 * FRAGMENTS;
+  const uint warp_column = item / WARP_SIZE % WARPS_ACROSS * 32;
+  const uint column = tile.first_column + warp_column + warp_lane / 4 * 4;
+  output_stages += tile.matrix * layer.group_outputs + column;
   Sum4 sums[2 * FRAGMENTS];
-  UNROLL for (int i = 0; i < 2 * FRAGMENTS; ++i) sums[i] = starts_of(stages);
+  UNROLL for (int i = 0; i < 2 * FRAGMENTS; ++i) sums[i] = initial_sums(output_stages);
 
-  // The first rounds only fetch.
-  for (int next = 0; next < slices + STAGES - 1; ++next) {
-    await_copies();
+  // Each round starts loading slice `next`, and multiplies the slice that was started PIPELINE_DEPTH - 1 rounds ago.
+  // The barrier shows that slice to all warps, and frees the buffer that the round before multiplied.
+  for (int next = 0; next < slices + PIPELINE_DEPTH - 1; ++next) {
+    wait_for_copies();
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (next < slices) fetch_slice(x, windows, term, weights, layer, ring[(uint)next % STAGES] + item);
-    end_batch_of_copies();
-    term = advanced(term, 4 * QUAD, layer);
-    weights += WEIGHT_QUADS;
-    if (next >= STAGES - 1) {
-      local const uint4* slice = ring[(uint)(next + 1) % STAGES];
-      add_slice(sums, slice + 4 * team_row, slice + INPUT_QUADS + 4 * team_column, member, layer.weight_zero);
+    if (next < slices) load_slice(x, windows, position, weights, layer, buffers[(uint)next % PIPELINE_DEPTH] + item);
+    commit_copies();
+    position = advance(position, 4 * WIDTH, layer);
+    weights += WEIGHT_PACKETS;
+    if (next >= PIPELINE_DEPTH - 1) {
+      local const uint4* slice = buffers[(uint)(next + 1) % PIPELINE_DEPTH];
+      add_slice(sums, slice + 4 * warp_row, slice + INPUT_PACKETS + 4 * warp_column, warp_lane, layer.weight_zero);
     }
   }
 
-  if (column >= layer.group_outputs) return;
-  const uint channel = group * layer.group_outputs + column;
-  const Channels channels = load_channels(stages, layer.group_outputs - column, y, channel, layer);
-  UNROLL for (int i = 0; i < 2 * FRAGMENTS; ++i) {
-    const uint row = first_row + team_row + i / 2 * 8 + member % 4 * 2 + i % 2;
-    const uint index = (first_pixel + row) * layer.groups * layer.group_outputs + channel;
-    if (row < rows) store_results(y, index, sums[i], &channels, layer);
-  }
+  store_sums(y, sums, output_stages, tile, tile.first_row + warp_row + warp_lane % 4 * 2, column, layer);
 }

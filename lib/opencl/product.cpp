@@ -1,75 +1,96 @@
+// Chooses and launches the kernels of matmul and conv2d. cl_kernels/product.cl defines the terms.
+//
+// The variants:
+//   depthwise_3x3, depthwise  each output channel reads only its own input channel
+//   the names in `tilings`    a tiled matrix product, in several sizes of tile
+//   dot_products              a team for each result, where there are very few rows
+//   direct                    a work-item for each result; takes any layer
+//
+// Each first launches kernels of product_pack.cl, for the output stages and, except for `direct`, the weights.
 #include "ops/product.h"
 
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+#include <vector>
+
+#include "core/arithmetic.h"
+#include "opencl/element_types.h"
 #include "opencl/plan.h"
+#include "opencl/word.h"
 
 namespace opsweep::opencl {
 namespace {
 
-/// `Side` in product.cl.
-struct SideArgument {
-  explicit SideArgument(const ops::Side& side)
-      : in(static_cast<std::int32_t>(side.in)),
-        out(static_cast<std::int32_t>(side.out)),
-        taps(static_cast<std::int32_t>(side.taps)),
-        stride(static_cast<std::int32_t>(side.stride)),
-        dilation(static_cast<std::int32_t>(side.dilation)),
-        before(static_cast<std::int32_t>(side.before)) {}
+/// `Axis` in product.cl.
+struct AxisArgument {
+  explicit AxisArgument(const ops::Side& side)
+      : in(signed_word(side.in)),
+        out(signed_word(side.out)),
+        taps(signed_word(side.taps)),
+        stride(signed_word(side.stride)),
+        dilation(signed_word(side.dilation)),
+        before(signed_word(side.before)) {}
 
   std::int32_t in, out, taps, stride, dilation, before;
 };
 
-/// Sums within this size take the shorter output stage.
-constexpr double small_sum = 0x1p29 - 1;
+/// The largest sum that rescale_small in product.cl takes.
+constexpr double max_small_sum = 0x1p29 - 1;
 
 /// `Layer` in product.cl.
 struct LayerArgument {
   explicit LayerArgument(const ops::ProductTask& task)
       : y(task.y),
         x(task.x),
-        images(static_cast<std::uint32_t>(task.images)),
-        groups(static_cast<std::uint32_t>(task.groups)),
-        group_inputs(static_cast<std::uint32_t>(task.group_inputs)),
-        group_outputs(static_cast<std::uint32_t>(task.group_outputs)),
-        weight_sets(static_cast<std::uint32_t>(task.weight_sets)),
-        depth(static_cast<std::uint32_t>(task.depth())),
+        images(word(task.images)),
+        groups(word(task.groups)),
+        group_inputs(word(task.group_inputs)),
+        group_outputs(word(task.group_outputs)),
+        weight_sets(word(task.weight_sets)),
+        depth(word(task.depth())),
         depth_major(task.depth_major ? 1 : 0),
-        rows(static_cast<std::uint32_t>(task.rows())),
+        rows(word(task.rows())),
         pointwise(task.pointwise() ? 1 : 0),
         input_zero(task.input.qinfo.offset),
         weight_flip(task.weights.dtype == DataType::qasymm8 ? 128 : 0),
         weight_zero(task.weights.qinfo.offset - weight_flip),
-        exact_sums(task.output.dtype == DataType::s32 ? 1 : 0),
-        small_sums(task.largest_sum() <= small_sum ? 1 : 0),
+        stores_sums(task.output.dtype == DataType::s32 ? 1 : 0),
+        small_sums(task.largest_sum() <= max_small_sum ? 1 : 0),
         single_rounding(task.rounding == Rounding::single_rounding ? 1 : 0),
         out_offset(task.output.qinfo.offset),
         code_clamp(task.code_clamp),
         clamp(task.clamp) {}
 
-  SideArgument y, x;
+  AxisArgument y, x;
   std::uint32_t images, groups, group_inputs, group_outputs, weight_sets, depth, depth_major, rows, pointwise;
-  std::int32_t input_zero, weight_flip, weight_zero, exact_sums, small_sums, single_rounding, out_offset;
+  std::int32_t input_zero, weight_flip, weight_zero, stores_sums, small_sums, single_rounding, out_offset;
   CodeRange code_clamp;
   std::array<float, 2> clamp;
 };
 
-/// Of `Stage` in product.cl.
-constexpr std::size_t stage_bytes = 16;
+/// The size of `OutputStage` in product.cl.
+constexpr std::size_t output_stage_bytes = 16;
 
-/// A work-group of product_tiled.cl: teams of 32 items, each with 32 columns and `fragments` times 8 rows.
+/// The work-group of product_tiled.cl: a grid of warps, each with 32 columns and `fragments` times 8 rows.
 struct Tiling {
   const char* name;
-  std::size_t teams_down;
-  std::size_t teams_across;
+  std::size_t warps_down;
+  std::size_t warps_across;
   std::size_t fragments;
-  std::size_t stages;
-  std::size_t least_tiles;  ///< For each compute unit, to do better than the smaller tilings.
+  std::size_t pipeline_depth;
+  std::size_t min_tiles;  ///< The tiles for each compute unit from which it beats the smaller tilings.
 
   static constexpr std::size_t slice_bytes = 64;
 
-  [[nodiscard]] std::size_t rows() const { return teams_down * fragments * 8; }
-  [[nodiscard]] std::size_t columns() const { return teams_across * 32; }
-  [[nodiscard]] std::size_t items() const { return teams_down * teams_across * 32; }
-  [[nodiscard]] std::size_t local_bytes() const { return stages * (rows() + columns()) * slice_bytes; }
+  [[nodiscard]] std::size_t rows() const { return warps_down * fragments * 8; }
+  [[nodiscard]] std::size_t columns() const { return warps_across * 32; }
+  [[nodiscard]] std::size_t items() const { return warps_down * warps_across * warp_size; }
+  [[nodiscard]] std::size_t local_bytes() const { return pipeline_depth * (rows() + columns()) * slice_bytes; }
 };
 
 /// From the smallest up.
@@ -86,13 +107,15 @@ class ProductLaunches {
 
   [[nodiscard]] Choices choices() const {
     Choices choices;
-    const bool pads_with_a_word = !task_.quantized() || task_.pads_with_a_code();
+    // The tiled and 3x3 kernels fill padding with stored values, so they need real 0 to have a code.
+    const bool padding_is_storable = !task_.quantized() || task_.pads_with_a_code();
     if (task_.depthwise() && task_.groups % 4 == 0) {
-      const bool slides = task_.y.taps == 3 && task_.x.taps == 3 && task_.y.dilation == 1 && task_.y.stride <= 2;
-      if (slides && pads_with_a_word) choices.push_back({"depthwise_3x3", [*this](Plan& plan) { slide(plan); }});
+      const bool is_3x3 = task_.y.taps == 3 && task_.x.taps == 3 && task_.y.dilation == 1 && task_.y.stride <= 2;
+      if (is_3x3 && padding_is_storable)
+        choices.push_back({"depthwise_3x3", [*this](Plan& plan) { depthwise_3x3(plan); }});
       choices.push_back({"depthwise", [*this](Plan& plan) { depthwise(plan); }, false});
     }
-    if (pads_with_a_word && (task_.groups == 1 || task_.group_outputs >= 4)) offer_tilings(choices);
+    if (padding_is_storable && (task_.groups == 1 || task_.group_outputs >= 4)) offer_tilings(choices);
     if (task_.pointwise() && task_.groups == 1 && task_.rows() <= 8) {
       choices.push_back({"dot_products", [*this](Plan& plan) { dot_products(plan); }});
       if (!limits_.is_cpu && task_.rows() <= 4) prefer(choices, "dot_products");
@@ -102,22 +125,25 @@ class ProductLaunches {
   }
 
  private:
-  /// The best is the largest whose tiles are mostly full, and are enough to keep a GPU busy.
+  /// On a GPU, prefers the largest tiling whose tiles are over half full and are enough to keep every compute unit
+  /// busy.
   void offer_tilings(Choices& choices) const {
     for (const Tiling& tiling : tilings) {
       if (tiling.items() > limits_.group_size || tiling.local_bytes() > limits_.local_bytes) continue;
       choices.push_back({tiling.name, [*this, &tiling](Plan& plan) { tiled(plan, tiling); }});
       const bool full = 2 * task_.rows() > tiling.rows() && task_.group_outputs > tiling.columns() / 64 * 32;
-      if (!limits_.is_cpu && full && tiles(tiling) >= tiling.least_tiles * limits_.compute_units) {
+      if (!limits_.is_cpu && full && tiles(tiling) >= tiling.min_tiles * limits_.compute_units) {
         prefer(choices, tiling.name);
       }
     }
   }
 
-  /// Bytes wait for memory on each way that a warp's items take, so for them the other way must be rare.
+  /// Whether to build the path for unaligned packets within one tap. Packets that span two taps are still loaded
+  /// element by element, and a divergent warp pays for both paths. 8-bit loads are latency-bound, so for them the
+  /// second path must be rarer.
   [[nodiscard]] bool is_ragged() const {
-    const bool whole_quads = task_.group_inputs * size_of(task_.input.dtype) % 16 == 0;
-    return !whole_quads && task_.group_inputs >= (task_.quantized() ? 128 : 16);
+    const bool whole_packets = task_.group_inputs * size_of(task_.input.dtype) % packet_bytes == 0;
+    return !whole_packets && task_.group_inputs >= (task_.quantized() ? 128 : 16);
   }
 
   [[nodiscard]] std::size_t matrices() const { return task_.weight_sets * task_.groups; }
@@ -125,35 +151,43 @@ class ProductLaunches {
     return matrices() * ceil_div(task_.rows(), tiling.rows()) * ceil_div(task_.group_outputs, tiling.columns());
   }
 
-  [[nodiscard]] Defines defines() const { return Defines().set("TYPE", task_.input.dtype); }
+  static Defines defines_for(DataType type) {
+    return Defines()
+        .set("TYPE", type)
+        .struct_size("Layer", sizeof(LayerArgument))
+        .struct_size("OutputStage", output_stage_bytes);
+  }
+  [[nodiscard]] Defines defines() const { return defines_for(task_.input.dtype); }
 
   static void launch_items(Plan& plan, const Entry& entry, std::size_t items, const std::vector<Argument>& arguments) {
     const std::size_t group = plan.group_size(entry, 128);
     plan.launch(entry, ceil_div(items, group), group, arguments);
   }
 
-  /// Fills a buffer with a kernel of product_pack.cl, which has an item for each entry.
+  /// Fills a new buffer by a kernel of product_pack.cl: now if the weights are constant, and otherwise on every run.
   Buffer pack(Plan& plan, std::string_view kernel, std::size_t entries, std::size_t entry_bytes,
               std::vector<Argument> arguments) const {
     const Buffer packed = plan.scratch(entries * entry_bytes);
     arguments.insert(arguments.end(), {entries, packed});
     // Both 8-bit types of input share a program.
-    const DataType type = task_.quantized() ? DataType::qasymm8 : DataType::f32;
-    launch_items(plan, plan.kernel("product_pack.cl", kernel, Defines().set("TYPE", type)), entries, arguments);
+    const DataType type = is_byte_code(task_.input.dtype) ? DataType::qasymm8 : task_.input.dtype;
+    launch_items(plan, plan.kernel("product_pack.cl", kernel, defines_for(type)), entries, arguments);
     if (ops::has_constant_weights(problem_)) plan.hoist_last_launch(problem_);
     return packed;
   }
 
   /// The arguments that every kernel starts with, and then `own`.
   [[nodiscard]] std::vector<Argument> arguments(Plan& plan, std::initializer_list<Argument> own) const {
-    const auto bias_room = static_cast<std::int32_t>(std::max(small_sum - task_.largest_sum(), -1.0));
-    // A tile reads the stages of all its columns. An input that is absent is not read, and the weights stand in.
-    const Buffer stages =
-        pack(plan, "compute_stages", task_.weight_sets * task_.out_channels() + tilings.back().columns(), stage_bytes,
-             {input(1), input(std::max<std::size_t>(task_.bias_input, 1)),
-              input(std::max<std::size_t>(task_.scales_input, 1)), layer_, task_.bias_input, task_.scales_input,
-              task_.input.qinfo.scale, task_.weights.qinfo.scale, task_.output.qinfo.scale, bias_room});
-    std::vector<Argument> all{input(0), output(), layer_, stages};
+    // The largest bias that a sum can start from and still be small; -1 if there is none.
+    const auto bias_room = static_cast<std::int32_t>(std::max(max_small_sum - task_.largest_sum(), -1.0));
+    // A tile reads an output stage for each of its columns, even past the last channel, so the buffer has a tile's
+    // worth of spare ones. The kernel does not read an input that is absent, so the weights stand in for it.
+    const Buffer output_stages = pack(
+        plan, "compute_stages", task_.weight_sets * task_.out_channels() + tilings.back().columns(), output_stage_bytes,
+        {input(1), input(std::max<std::size_t>(task_.bias_input, 1)),
+         input(std::max<std::size_t>(task_.scales_input, 1)), layer_, task_.bias_input, task_.scales_input,
+         task_.input.qinfo.scale, task_.weights.qinfo.scale, task_.output.qinfo.scale, bias_room});
+    std::vector<Argument> all{input(0), output(), layer_, output_stages};
     all.insert(all.end(), own);
     return all;
   }
@@ -164,12 +198,13 @@ class ProductLaunches {
   }
 
   void dot_products(Plan& plan) const {
-    const std::size_t quads = ceil_div(task_.depth() * size_of(task_.weights.dtype), 16);
+    const std::size_t packets = ceil_div(task_.depth() * size_of(task_.weights.dtype), packet_bytes);
     const Buffer weights =
-        pack(plan, "pack_columns", matrices() * task_.group_outputs * 4 * quads, 4, {input(1), layer_, 4 * quads});
+        pack(plan, "pack_columns", matrices() * task_.group_outputs * 4 * packets, 4, {input(1), layer_, 4 * packets});
     const Entry entry = plan.kernel("product_dot.cl", "dot_products", defines());
     const std::size_t group = plan.group_size(entry, 128);
-    const std::size_t team = std::min(std::bit_ceil(ceil_div(quads, 4)), group);
+    // Enough members that each loads its four packets at once, if the group has that many.
+    const std::size_t team = std::min(std::bit_ceil(ceil_div(packets, 4)), group);
     plan.launch(entry, ceil_div(task_.output.elements(), group / team), group,
                 arguments(plan, {weights, std::countr_zero(team), Local{4 * group}}));
   }
@@ -189,12 +224,13 @@ class ProductLaunches {
                  arguments(plan, {pack_taps(plan)}));
   }
 
-  void slide(Plan& plan) const {
-    // Long columns share more loads, but a small image needs its items.
+  void depthwise_3x3(Plan& plan) const {
+    // Tall strips reuse more input rows, but leave fewer work-items. Cut the image into enough strips to fill a GPU,
+    // and to keep each near 48 rows or fewer. The height is a multiple of the outputs that a work-item has in flight.
     const std::size_t columns = task_.images * task_.x.out * task_.groups / 4;
     const std::size_t wanted_items = limits_.is_cpu ? 1 : 2048 * limits_.compute_units;
-    const std::size_t pieces = std::max(ceil_div(wanted_items, columns), task_.y.out / 48);
-    const std::size_t height = round_up(ceil_div(task_.y.out, pieces), 4);
+    const std::size_t strips = std::max(ceil_div(wanted_items, columns), task_.y.out / 48);
+    const std::size_t height = round_up(ceil_div(task_.y.out, strips), 4);
     launch_items(plan, depthwise_kernel(plan, "depthwise_3x3", task_.y.stride), columns * ceil_div(task_.y.out, height),
                  arguments(plan, {pack_taps(plan), height}));
   }
@@ -203,11 +239,11 @@ class ProductLaunches {
     const std::size_t slices = ceil_div(task_.depth() * size_of(task_.weights.dtype), Tiling::slice_bytes);
     const std::size_t columns = round_up(task_.group_outputs, tiling.columns());
     const Buffer weights = pack(plan, "pack_tiles", matrices() * columns * slices * Tiling::slice_bytes / 4, 4,
-                                {input(1), layer_, tiling.teams_across, slices});
-    Defines options = defines().set("TEAMS_DOWN", tiling.teams_down).set("TEAMS_ACROSS", tiling.teams_across);
-    options.set("FRAGMENTS", tiling.fragments).set("STAGES", tiling.stages);
+                                {input(1), layer_, tiling.warps_across, slices});
+    Defines options = defines().set("WARPS_DOWN", tiling.warps_down).set("WARPS_ACROSS", tiling.warps_across);
+    options.set("FRAGMENTS", tiling.fragments).set("PIPELINE_DEPTH", tiling.pipeline_depth);
     options.set("RAGGED", is_ragged() ? 1 : 0);
-    // With any more, two large tiles no longer share a multiprocessor.
+    // Two groups of large_tiles, at 256 work-items each, must share the 65,536 registers of a multiprocessor.
     if (limits_.nvidia_version > 0) options.limit_nvidia_registers(128);
     const Entry entry = plan.kernel("product_tiled.cl", "tiled", options);
     plan.launch(entry, tiles(tiling), tiling.items(), arguments(plan, {weights, slices}));
@@ -221,7 +257,19 @@ class ProductLaunches {
 
 }  // namespace
 
-Choices conv2d(const Problem& problem, const Limits& limits) { return ProductLaunches(problem, limits).choices(); }
+Choices conv2d(const Problem& problem, const Limits& limits) {
+  using enum DataType;
+  require_type(problem.inputs[0].dtype, {f32, qasymm8, qasymm8_signed});
+  if (problem.inputs[0].dtype == f32) {
+    require_type(problem.inputs[1].dtype, {f32});
+    require_type(problem.output.dtype, {f32});
+  } else {
+    require_type(problem.inputs[1].dtype, {qasymm8, qasymm8_signed});
+    require_type(problem.output.dtype, {problem.inputs[0].dtype, s32});
+  }
+  return ProductLaunches(problem, limits).choices();
+}
+
 Choices matmul(const Problem& problem, const Limits& limits) { return conv2d(problem, limits); }
 
 }  // namespace opsweep::opencl
