@@ -2,16 +2,28 @@ find_package(GTest REQUIRED)
 
 add_custom_target(tests)
 
+function(opsweep_gtest name)
+  add_executable(${name}_tests ${ARGN})
+  target_link_libraries(${name}_tests PRIVATE opsweep_app opsweep_simd GTest::gtest_main)
+  # Headers alone: the objects of these layers are in the library.
+  target_include_directories(${name}_tests PRIVATE $<TARGET_PROPERTY:opsweep_registry,INTERFACE_INCLUDE_DIRECTORIES>)
+  # Tests compile quicker this way, and spend their time in the library.
+  target_compile_options(${name}_tests PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name}_tests)
+  add_dependencies(tests ${name}_tests)
+endfunction()
+
 opsweep_glob(sources tests/unit/*.cpp)
-add_executable(unit_tests ${sources})
-target_link_libraries(unit_tests PRIVATE opsweep_app opsweep_simd GTest::gtest_main)
-# Headers alone: the objects of these layers are in the library.
-target_include_directories(unit_tests PRIVATE $<TARGET_PROPERTY:opsweep_registry,INTERFACE_INCLUDE_DIRECTORIES>)
-# Tests compile quicker this way, and spend their time in the library.
-target_compile_options(unit_tests PRIVATE -O0)
+list(FILTER sources EXCLUDE REGEX "/(allocation|opencl_queue)_test\\.cpp$")
+opsweep_gtest(unit ${sources})
 set_source_files_properties(unit/simd_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_test(NAME unit COMMAND unit_tests)
-add_dependencies(tests unit_tests)
+# It replaces operator new for its whole program.
+opsweep_gtest(allocation unit/allocation_test.cpp)
+if(OPSWEEP_OPENCL AND NOT CMAKE_CROSSCOMPILING)
+  find_package(OpenCL REQUIRED)
+  opsweep_gtest(opencl_queue unit/opencl_queue_test.cpp)
+  target_link_libraries(opencl_queue_tests PRIVATE OpenCL::OpenCL)
+endif()
 
 add_executable(api_v1 outside/api_v1.cpp)
 target_link_libraries(api_v1 PRIVATE opsweep)

@@ -13,6 +13,26 @@ struct Values {
   std::vector<double> elements;
 };
 
+/// Inputs as they lie in memory.
+struct StoredInputs {
+  explicit StoredInputs(const std::vector<Values>& inputs) {
+    for (const Values& input : inputs) {
+      std::vector<std::byte>& stored = bytes.emplace_back(infos.emplace_back(input.info).bytes());
+      for (std::size_t i = 0; i < input.info.elements(); ++i)
+        store_element(input.info.dtype, stored.data(), i, input.elements.at(i));
+    }
+  }
+
+  [[nodiscard]] std::vector<const void*> data() const {
+    std::vector<const void*> pointers(bytes.size());
+    for (std::size_t i = 0; i < bytes.size(); ++i) pointers[i] = bytes[i].data();
+    return pointers;
+  }
+
+  std::vector<TensorInfo> infos;
+  std::vector<std::vector<std::byte>> bytes;
+};
+
 /// The reference, each vector target here, and OpenCL where there is a device.
 inline const std::vector<Backend>& all_backends() {
   static const std::vector<Backend> backends = [] {
@@ -28,15 +48,11 @@ inline const std::vector<Backend>& all_backends() {
 
 inline std::vector<double> compute(const Backend& backend, const Operation& operation,
                                    const std::vector<Values>& inputs) {
-  std::vector<TensorInfo> infos;
+  const StoredInputs stored(inputs);
   std::vector<Tensor> tensors;
-  for (const Values& input : inputs) {
-    std::vector<std::byte> bytes(infos.emplace_back(input.info).bytes());
-    for (std::size_t i = 0; i < input.info.elements(); ++i)
-      store_element(input.info.dtype, bytes.data(), i, input.elements.at(i));
-    tensors.push_back(backend.upload(input.info, bytes));
-  }
-  const PreparedOperator prepared = backend.prepare(operation, infos);
+  tensors.reserve(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) tensors.push_back(backend.upload(stored.infos[i], stored.bytes[i]));
+  const PreparedOperator prepared = backend.prepare(operation, stored.infos);
   const Tensor output = backend.allocate(prepared.output_info());
   prepared.run(tensors, output);
   const std::vector<std::byte> bytes = output.download<std::byte>();
