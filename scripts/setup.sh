@@ -67,6 +67,9 @@ configure() {
   done
 }
 
+# The first build is for this machine's x86 target alone. This adds the others to it.
+want_every_target() { configure release -DOPSWEEP_X86_TARGETS=all; }
+
 # build PRESET [TARGET...]: quiet when there is nothing to do. A lock lets several scripts start at once.
 build() {
   local preset=$1 folder="$root/build/$1"

@@ -4,6 +4,7 @@
 
 #include "core/check.h"
 #include "core/queue_device.h"
+#include "opencl/element_types.h"
 #include "opencl/open.h"
 #include "opencl/queue.h"
 #include "operator_list.h"
@@ -42,8 +43,7 @@ class OpenClDevice final : public QueueDevice {
             .emulated = platform == "Oclgrind",
             .memory = Memory::opencl,
             .memory_bytes = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()};
-    using enum DataType;
-    info.types = {f32, f16, s32, qasymm8, qasymm8_signed, qasymm16, qsymm16};
+    info.types.assign(kernel_types.begin(), kernel_types.end());
   }
 
   Variants variants(const Problem& problem, std::size_t group_size) override {

@@ -34,16 +34,11 @@ bool runs_on_host(const BackendInfo& backend) {
   return backend.memory == Memory::host || backend.device.find(processor) != std::string::npos;
 }
 
-struct Controlled {
-  double time;
-  double control;  ///< The slower of those before and after it.
-};
-
 /// Controls on a core that is left alone agree this closely.
 constexpr double steady = 1.03;
 
-/// The samples in the fastest steady state that enough of them share: a rarer one is a core waking up.
-/// They are picked by their controls alone, never by their own times, so a kernel's slow runs stay in.
+}  // namespace
+
 QuietSamples keep_quietest(std::vector<Controlled> all) {
   std::ranges::stable_sort(all, {}, &Controlled::control);
   const std::size_t enough = std::max<std::size_t>(all.size() / 200, 10);
@@ -59,8 +54,6 @@ QuietSamples keep_quietest(std::vector<Controlled> all) {
   for (std::size_t i = 0; i < count; ++i) kept.times.push_back(state[i * state.size() / count].time);
   return kept;
 }
-
-}  // namespace
 
 QuietSamples collect_quiet_samples(const BackendInfo& backend, const std::function<double()>& sample, double seconds) {
   if (backend.emulated || !runs_on_host(backend)) return {collect_samples(sample, seconds)};
