@@ -1,30 +1,38 @@
+// binary: adds, subtracts or multiplies two tensors, with broadcasting and a clamp. Codes are computed in float.
+// ops::BinaryTask has the formula, in which a subtraction is an addition with a negative `y_factor`.
 #include "ops/binary.h"
 
-#include <cmath>
+#include <opsweep/tensor_info.h>
 
+#include <cmath>
+#include <type_traits>
+
+#include "core/device.h"
+#include "core/problem.h"
 #include "neon/elementwise.h"
+#include "neon/host.h"
+#include "neon/storage.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "neon/binary.cpp"
 #include <hwy/foreach_target.h>
 
+#include "neon/simd/chunks.h"
+#include "neon/simd/codes.h"
 #include "neon/simd/simd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opsweep::cpu::HWY_NAMESPACE {
-
-#include "neon/simd/chunks.h"
-#include "neon/simd/codes.h"
-
 namespace {
 
 template <class T, bool Multiplies>
 void combine_floats(const Chunk& chunk, ops::BinaryTask task) {
   const auto combine = [&](Floats x, Floats y)
                            OPSWEEP_INLINE { return Multiplies ? x * y : hn::MulAdd(y, splat(task.y_factor), x); };
+  // Without a clamp, the loop is two instructions shorter.
   if (task.low == -HUGE_VALF && task.high == HUGE_VALF) return map_vectors<T, T, T>(chunk, combine);
   map_vectors<T, T, T>(chunk, [&](Floats x, Floats y) OPSWEEP_INLINE {
-    return at_most(at_least(combine(x, y), splat(task.low)), splat(task.high));
+    return clamp_or_nan(combine(x, y), splat(task.low), splat(task.high));
   });
 }
 

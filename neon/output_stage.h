@@ -1,15 +1,31 @@
-// Turns int32 sums into codes: requantize, and the last step of quantized products. Include it inside a kernel
-// file's Highway namespace, after <opsweep/ops/requantize.h> and simd.h outside it.
+// The output stage: turns int32 sums into codes. It is all of requantize, and the last step of a quantized product.
+// A sum gets its bias, is rescaled by a fixed-point multiplier and a shift, gets the output's offset, and is clamped:
 //
 //   const Rescale<Rounding::double_rounding> rescale(multipliers, shifts);
 //   const CodeClamp clamp(type, offset, min, max);
 //   store(clamp(rescale(saturating_add(sums, biases))), out);
+#if defined(OPSWEEP_NEON_OUTPUT_STAGE_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPSWEEP_NEON_OUTPUT_STAGE_H
+#undef OPSWEEP_NEON_OUTPUT_STAGE_H
+#else
+#define OPSWEEP_NEON_OUTPUT_STAGE_H
+#endif
+
+#include <opsweep/ops/requantize.h>
+#include <opsweep/tensor_info.h>
+
+#include <algorithm>
+#include <type_traits>
 
 #include "neon/simd/codes.h"
 #include "neon/simd/saturating.h"
+#include "neon/simd/simd.h"
 
-/// v * multiplier / 2^(31 + shift), lane by lane. Multipliers are 0 to 2^31 - 1, and shifts -30 to 31.
-/// With one rounding, as with two, a lane with no shift to the right has only that of the product.
+HWY_BEFORE_NAMESPACE();
+namespace opsweep::cpu::HWY_NAMESPACE {
+
+/// v * multiplier / 2^(31 + shift) in each lane, for multipliers of 0 to 2^31 - 1 and shifts of -30 to 31.
+/// Where the shift is 0 or less, v is first shifted left with saturation, and both modes round just once.
 template <Rounding Mode>
 class AnyRescale {
  public:
@@ -31,7 +47,7 @@ class AnyRescale {
   RightRescale<Mode == Rounding::double_rounding> right_;
 };
 
-/// With `RightOnly` every shift is at least 1, as in nearly all networks.
+/// `RightOnly` promises that every shift is at least 1, as in nearly all networks, and skips the work for the others.
 template <Rounding Mode, bool RightOnly = false>
 using Rescale = std::conditional_t<RightOnly, RightRescale<Mode == Rounding::double_rounding>, AnyRescale<Mode>>;
 
@@ -43,17 +59,19 @@ class CodeClamp {
         low_(std::clamp(min, code_range(type).lowest, code_range(type).highest)),
         high_(std::clamp(max, code_range(type).lowest, code_range(type).highest)) {}
 
+  /// Clamps before it adds the offset, so that the sum cannot overflow.
   HWY_INLINE Ints operator()(Ints scaled) const {
     return hn::Min(hn::Max(scaled, splat(low_ - offset_)), splat(high_ - offset_)) + splat(offset_);
   }
 
-  /// A block of 8-bit codes. Clamping after narrowing costs a quarter.
-  /// With `RightOnly` the values are those of such a Rescale, which leave room for the offset.
+  /// The same for a block, narrowed to 8-bit codes. `RightOnly` says that such a Rescale made the values. They are then
+  /// within +-2^30, so adding the offset needs no saturation.
   template <class Code, bool RightOnly>
-  [[nodiscard]] HWY_INLINE Bytes bytes(const Four<Ints>& scaled) const {
-    const auto add = [&](Ints v)
-                         OPSWEEP_INLINE { return RightOnly ? v + splat(offset_) : saturating_add(v, splat(offset_)); };
-    return narrow_between<Code>(apply_to_each(add, scaled), low_, high_);
+  [[nodiscard]] HWY_INLINE Bytes to_bytes(const Four<Ints>& scaled) const {
+    const auto add_offset = [&](Ints v) OPSWEEP_INLINE {
+      return RightOnly ? v + splat(offset_) : saturating_add(v, splat(offset_));
+    };
+    return narrow_between<Code>(apply_to_each(add_offset, scaled), low_, high_);
   }
 
  private:
@@ -61,3 +79,8 @@ class CodeClamp {
   int32_t low_;
   int32_t high_;
 };
+
+}  // namespace opsweep::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,72 +1,113 @@
-// From a strip of sums to the output. Part of product.cpp.
+// The last step of matmul and conv2d: turns a strip's sums into outputs. Floats are clamped, int32 outputs get their
+// bias, and codes go through the output stage. product_loops.h defines the terms.
+#if defined(OPSWEEP_NEON_PRODUCT_OUTPUT_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPSWEEP_NEON_PRODUCT_OUTPUT_H
+#undef OPSWEEP_NEON_PRODUCT_OUTPUT_H
+#else
+#define OPSWEEP_NEON_PRODUCT_OUTPUT_H
+#endif
 
-/// Stores `make(column)(sums)` for each vector of the strip's columns.
-template <class Sum, class Out, class Make>
-HWY_INLINE void finish_columns(const StripOutput& strip, Make make) {
+#include <opsweep/ops/requantize.h>
+#include <opsweep/tensor_info.h>
+
+#include <algorithm>
+#include <type_traits>
+
+#include "core/arithmetic.h"
+#include "neon/output_stage.h"
+#include "neon/product_loops.h"
+#include "neon/simd/multiply_add.h"
+#include "neon/simd/saturating.h"
+#include "neon/simd/simd.h"
+#include "neon/storage.h"
+#include "ops/product.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opsweep::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Goes down the strip, one vector of columns at a time. `finisher_at(column)` loads those columns' constants once, and
+/// returns the function from their sums to their outputs.
+template <class Sum, class Out, class FinisherAt>
+HWY_INLINE void finish_columns(const StripOutput& strip, FinisherAt finisher_at) {
   const size_t width = round_up(strip.columns, lanes);
   const size_t pitch = strip.task.out_channels();
   for (size_t column = 0; column < strip.columns; column += lanes) {
-    const auto result = make(column);
+    const auto finish = finisher_at(column);
     const size_t count = std::min(lanes, strip.columns - column);
     const Sum* sums = static_cast<const Sum*>(strip.sums) + column;
     const Sum* const end = sums + strip.pixels * width;
     Out* out = static_cast<Out*>(strip.output) + column;
     if (count == lanes) {
-      for (; sums != end; sums += width, out += pitch) store(result(load(sums)), out);
+      for (; sums != end; sums += width, out += pitch) store(finish(load(sums)), out);
     } else {
-      for (; sums != end; sums += width, out += pitch) store(result(load(sums)), out, count);
+      for (; sums != end; sums += width, out += pitch) store(finish(load(sums)), out, count);
     }
   }
 }
 
+/// Float sums always start from their biases.
 inline void finish_floats(const StripOutput& strip) {
   const Floats low = splat(strip.task.clamp[0]);
   const Floats high = splat(strip.task.clamp[1]);
   finish_columns<float, float>(strip, [&](size_t /*column*/) OPSWEEP_INLINE {
-    return [&](Floats sums) OPSWEEP_INLINE { return at_most(at_least(sums, low), high); };
+    return [&](Floats sums) OPSWEEP_INLINE { return clamp_or_nan(sums, low, high); };
   });
 }
 
-inline void finish_exact_sums(const StripOutput& strip) {
+inline void finish_int32(const StripOutput& strip) {
   finish_columns<int32_t, int32_t>(strip, [&](size_t column) OPSWEEP_INLINE {
     return [biases = load(strip.biases + column)](Ints sums) OPSWEEP_INLINE { return saturating_add(sums, biases); };
   });
 }
 
-template <class Code, Rounding Mode, bool Quick>
+/// `Biased` promises what ProductKernels::finish_biased needs.
+template <class Code, Rounding Mode, bool Biased>
 void finish_codes(const StripOutput& strip) {
   const ops::ProductTask& task = strip.task;
   const CodeClamp clamp(task.output.dtype, task.output.qinfo.offset, task.code_clamp.lowest, task.code_clamp.highest);
   const auto rescale_at = [&](size_t column) OPSWEEP_INLINE {
-    return Rescale<Mode, Quick>(load(strip.multipliers + column), load(strip.shifts + column));
+    return Rescale<Mode, Biased>(load(strip.multipliers + column), load(strip.shifts + column));
   };
-  if constexpr (Quick && tile_vectors == 4) {
+  // A full panel is one block, so each pixel's codes narrow to a single vector, and take one clamp and one store.
+  if constexpr (Biased && tile_vectors == 4) {
     if (strip.columns == block) {
-      const Four<Rescale<Mode, Quick>> rescale{rescale_at(0), rescale_at(lanes), rescale_at(2 * lanes),
-                                               rescale_at(3 * lanes)};
+      const Four<Rescale<Mode, Biased>> rescale{rescale_at(0), rescale_at(lanes), rescale_at(2 * lanes),
+                                                rescale_at(3 * lanes)};
       const size_t pitch = task.out_channels();
       const auto* sums = static_cast<const int32_t*>(strip.sums);
       auto* out = static_cast<uint8_t*>(strip.output);
       for (const int32_t* const end = sums + strip.pixels * block; sums != end; sums += block, out += pitch) {
         const Four<Ints> v = load_block(sums);
-        hn::StoreU(clamp.bytes<Code, true>({rescale.a(v.a), rescale.b(v.b), rescale.c(v.c), rescale.d(v.d)}), db, out);
+        hn::StoreU(clamp.to_bytes<Code, true>({rescale.a(v.a), rescale.b(v.b), rescale.c(v.c), rescale.d(v.d)}), db,
+                   out);
       }
       return;
     }
   }
   finish_columns<int32_t, Code>(strip, [&](size_t column) OPSWEEP_INLINE {
     return [&clamp, rescale = rescale_at(column), biases = load(strip.biases + column)](Ints sums)
-               OPSWEEP_INLINE { return clamp(rescale(Quick ? sums : saturating_add(sums, biases))); };
+               OPSWEEP_INLINE { return clamp(rescale(Biased ? sums : saturating_add(sums, biases))); };
   });
 }
 
-template <bool Quick>
+template <bool Biased>
 auto* finish_for(const ops::ProductTask& task) {
   using enum DataType;
-  if (task.output.dtype == f32) return &finish_floats;
-  if (task.output.dtype == s32) return &finish_exact_sums;
-  return with_storage<qasymm8, qasymm8_signed>(task.output.dtype, [&]<class Code>() {
-    return task.rounding == Rounding::single_rounding ? &finish_codes<Code, Rounding::single_rounding, Quick>
-                                                      : &finish_codes<Code, Rounding::double_rounding, Quick>;
+  return with_storage<f32, s32, qasymm8, qasymm8_signed>(task.output.dtype, [&]<class Out>() {
+    if constexpr (std::is_same_v<Out, float>) {
+      return &finish_floats;
+    } else if constexpr (std::is_same_v<Out, int32_t>) {
+      return &finish_int32;
+    } else {
+      return task.rounding == Rounding::single_rounding ? &finish_codes<Out, Rounding::single_rounding, Biased>
+                                                        : &finish_codes<Out, Rounding::double_rounding, Biased>;
+    }
   });
 }
+
+}  // namespace
+}  // namespace opsweep::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

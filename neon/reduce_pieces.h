@@ -1,113 +1,151 @@
-// Reduces one piece of a matrix, short enough for a plain float sum, to partial results. Part of reduce.cpp.
+// The vector loops of reduce. Each call reduces one piece: a rectangle of a matrix, whose lines are short
+// enough for a plain float sum to stay accurate. reduce.cpp cuts the tensor into pieces, and merges their results.
+//
+// Along lines, a line is a row: a vector holds consecutive elements of it, and its lanes are merged at the end.
+// Across lines, a line is a column: each lane has a line of its own.
+#if defined(OPSWEEP_NEON_REDUCE_PIECES_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPSWEEP_NEON_REDUCE_PIECES_H
+#undef OPSWEEP_NEON_REDUCE_PIECES_H
+#else
+#define OPSWEEP_NEON_REDUCE_PIECES_H
+#endif
 
-/// A partial result for each output of a tile, with room for whole vectors.
-struct Partials {
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <type_traits>
+
+#include "core/arithmetic.h"
+#include "neon/cache.h"
+#include "neon/reduce_forms.h"
+#include "neon/simd/byte_sums.h"
+#include "neon/simd/simd.h"
+#include "neon/storage.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opsweep::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Accumulators in memory, one for each line. The arrays have room for whole vectors.
+struct Accumulators {
   float* values;
   int32_t* tags;
 
-  Partials operator+(size_t count) const { return {values + count, tags + count}; }
+  Accumulators operator+(size_t count) const { return {values + count, tags + count}; }
 };
 
 struct Piece {
   const void* data;
-  const void* tensor_end;
+  const void* tensor_end;  ///< No load may pass this.
   size_t rows;
   size_t columns;
-  size_t stride;
+  size_t stride;  ///< From one row to the next, in elements.
   int32_t first;  ///< The position, in its line, of the first element.
-  /// An element is read as (bits ^ flip) - zero. That negates it for a minimum, and makes int8 codes unsigned.
+  /// An element is read as (bits ^ flip) - zero. That reverses the order for a minimum, makes signed codes unsigned,
+  /// and removes the codes' offset, all without a branch.
   int32_t flip;
   int32_t zero;
 };
 
-/// With the merges that follow, a chain of 128 additions stays within a sum's bound.
+/// The most elements of a row in one piece. Each lane of the four accumulators then adds 128 of them. With the pairwise
+/// merges that follow, that stays within the 167 roundings that a sum's bound allows. It is also ByteTotal's limit.
 inline constexpr size_t longest_piece = 128 * block;
 
 template <class Form>
-HWY_INLINE Partial load_partial(Partials from) {
+HWY_INLINE Accumulator load_accumulator(Accumulators from) {
   return {load(from.values), Form::tagged ? load(from.tags) : hn::Zero(di)};
 }
 
 template <class Form>
-HWY_INLINE void store_partial(Partial p, Partials to) {
-  store(p.value, to.values);
-  if constexpr (Form::tagged) store(p.tag, to.tags);
+HWY_INLINE void store_accumulator(Accumulator acc, Accumulators to) {
+  store(acc.value, to.values);
+  if constexpr (Form::tagged) store(acc.tag, to.tags);
 }
 
+/// Merges `count` accumulators of `later` into those of `earlier`. `count` is rounded up to whole vectors.
 template <class Form>
-void merge_partials(Partials earlier, Partials later, size_t count) {
+void merge_accumulators(Accumulators earlier, Accumulators later, size_t count) {
   for (size_t i = 0; i < count; i += lanes) {
-    store_partial<Form>(Form::merge(load_partial<Form>(earlier + i), load_partial<Form>(later + i)), earlier + i);
+    store_accumulator<Form>(Form::merge(load_accumulator<Form>(earlier + i), load_accumulator<Form>(later + i)),
+                            earlier + i);
   }
 }
 
-/// A vector of which `count` lanes are wanted. The others are whatever follows, unless the tensor ends there.
+/// Loads at least `count` lanes. The spare lanes hold whatever follows, since a whole load is faster than a partial
+/// one. Only at the tensor's end is the load partial.
 template <class D, class T>
-HWY_INLINE hn::Vec<D> load_rest(D d, const T* from, size_t count, const Piece& piece) {
+HWY_INLINE hn::Vec<D> load_at_least(D d, const T* from, size_t count, const Piece& piece) {
   const auto* stored = reinterpret_cast<const LaneOf<T>*>(from);
   const auto left = static_cast<size_t>(static_cast<const T*>(piece.tensor_end) - from);
   return HWY_LIKELY(left >= hn::MaxLanes(d)) ? hn::LoadU(d, stored) : load_first(d, stored, count);
 }
 
-/// T is uint8_t for both 8-bit types.
+/// T is the input's storage type, except that both 8-bit types are read as uint8_t: see Piece::flip.
 template <class T, class Form>
 class PieceReducer {
  public:
-  /// A result for each row.
-  static void along(Piece piece, Partials out) {
+  /// Writes an accumulator for each row. Rows go `lanes` at a time, so that they share the work of merging their lanes.
+  /// For ArgMax, the tag is only where the piece starts; `locate` finds the position later.
+  static void along(Piece piece, Accumulators out) {
     for (size_t first = 0; first < piece.rows; first += lanes) {
       const T* x = static_cast<const T*>(piece.data) + first * piece.stride;
       const size_t count = std::min(lanes, piece.rows - first);
-      std::array<Partial, lanes> lines;
-      for (size_t i = 0; i < count; ++i) lines[i] = line(x + i * piece.stride, piece);
+      std::array<Accumulator, lanes> lines;
+      for (size_t i = 0; i < count; ++i) lines[i] = reduce_line(x + i * piece.stride, piece);
       for (size_t i = count; i < lanes; ++i) lines[i] = lines[0];
-      Partial results = merge_lanes<LineForm>(lines);
+      Accumulator results = merge_lanes<LineForm>(lines);
+      // The byte loops leave the offset in: once in a maximum, and once for each element in a sum.
       if constexpr (in_bytes) {
-        results.value -= to_float(splat(piece.zero * static_cast<int32_t>(Form::ordered ? 1 : piece.columns)));
+        results.value -= to_float(splat(piece.zero * static_cast<int32_t>(Form::finds_max ? 1 : piece.columns)));
       }
-      if constexpr (Form::ordered) results.tag = position(0, piece);
-      store_partial<Form>(results, out + first);
+      if constexpr (Form::finds_max) results.tag = position(0, piece);
+      store_accumulator<Form>(results, out + first);
     }
   }
 
-  /// `along` leaves only the piece that holds each line's peak. This finds the place in it. `piece` has whole lines.
-  static void locate(Piece piece, Partials peaks) {
+  /// Completes an ArgMax along lines: replaces each tag with the position of the maximum. `piece` must cover whole
+  /// lines. The search starts at the piece that won, so the rest of a long line is not read again.
+  static void locate(Piece piece, Accumulators maxima) {
     for (size_t row = 0; row < piece.rows; ++row) {
       const T* x = static_cast<const T*>(piece.data) + row * piece.stride;
-      const auto first = static_cast<size_t>(peaks.tags[row]);
-      peaks.tags[row] = static_cast<int32_t>(find(splat(peaks.values[row]), x, first, piece));
+      const auto first = static_cast<size_t>(maxima.tags[row]);
+      maxima.tags[row] = static_cast<int32_t>(find_first(splat(maxima.values[row]), x, first, piece));
     }
   }
 
-  /// A result for each column, of up to 256 rows.
-  static void across(Piece piece, Partials out) {
-    // Prefetchers follow only a few rows at once. Bytes take more, since each band ends by widening them.
+  /// Writes an accumulator for each column. The piece has at most 256 rows, so that a byte can hold a row's number and
+  /// 16 bits a sum of bytes.
+  static void across(Piece piece, Accumulators out) {
+    // A hardware prefetcher follows only a few rows at once, so a wide piece is read in bands of rows.
+    // The byte loops take taller bands, because they must widen their accumulators at the end of each.
+    constexpr size_t max_band_rows = in_bytes ? 50 : 8;
     const size_t rows = piece.rows;
-    const size_t band = piece.columns < 4 * block ? rows : ceil_div(rows, ceil_div(rows, in_bytes ? 50 : 8));
+    const size_t band = piece.columns < 4 * block ? rows : ceil_div(rows, ceil_div(rows, max_band_rows));
     for (size_t row = 0; row < rows; row += band) {
       piece.rows = std::min(band, rows - row);
-      band_of_rows(static_cast<const T*>(piece.data) + row * piece.stride, piece, out, row > 0);
-      piece.first += Form::ordered && Form::tagged ? static_cast<int32_t>(piece.rows) : 0;
+      reduce_band(static_cast<const T*>(piece.data) + row * piece.stride, piece, out, row > 0);
+      piece.first += Form::finds_max && Form::tagged ? static_cast<int32_t>(piece.rows) : 0;
     }
   }
 
  private:
-  static constexpr bool codes = sizeof(T) == 1;
-  static constexpr bool in_bytes = codes && (Form::ordered || std::is_same_v<Form, Sum>);
-  static constexpr size_t line_prefetch = 2048;
-  /// Along a line, an index takes two quick passes: the peak, and then its first place.
-  using LineForm = std::conditional_t<Form::ordered, Peak<std::is_same_v<T, int32_t>>, Form>;
+  static constexpr bool codes = is_byte_code<T>;
+  /// Sums and maxima of codes are computed on whole vectors of bytes, without widening each element.
+  static constexpr bool in_bytes = codes && (Form::finds_max || std::is_same_v<Form, Sum>);
+  /// Along a line, ArgMax takes two passes, rather than track positions: the maximum, then its first place.
+  using LineForm = std::conditional_t<Form::finds_max, Max<std::is_same_v<T, int32_t>>, Form>;
 
-  static HWY_INLINE Floats value(VectorOf<T> v, const Piece& piece) {
+  /// Applies Piece::flip and Piece::zero.
+  static HWY_INLINE Floats decode(VectorOf<T> v, const Piece& piece) {
     if constexpr (codes) {
       return to_float((v ^ splat(piece.flip)) - splat(piece.zero));
     } else {
-      return Form::ordered ? hn::Xor(hn::BitCast(df, v), from_bits(splat(piece.flip))) : hn::BitCast(df, v);
+      return Form::finds_max ? hn::Xor(hn::BitCast(df, v), from_bits(splat(piece.flip))) : hn::BitCast(df, v);
     }
   }
 
-  static HWY_INLINE VectorOf<T> rest(const T* x, size_t count, const Piece& piece) {
-    return widen<T>(load_rest(Narrow<LaneOf<T>>(), x, count, piece));
+  static HWY_INLINE VectorOf<T> load_tail(const T* x, size_t count, const Piece& piece) {
+    return widen<T>(load_at_least(Narrow<LaneOf<T>>(), x, count, piece));
   }
 
   static HWY_INLINE Bytes flipped(Bytes v, const Piece& piece) {
@@ -118,86 +156,94 @@ class PieceReducer {
     return splat(piece.first + static_cast<int32_t>(index));
   }
 
-  static HWY_INLINE Partial line(const T* x, const Piece& piece) {
+  /// An accumulator whose lanes, once merged, are the result of the row at `x`.
+  static HWY_INLINE Accumulator reduce_line(const T* x, const Piece& piece) {
     if constexpr (in_bytes) {
-      return untagged(to_float(line_of_bytes(x, piece)));
+      return untagged(to_float(reduce_line_in_bytes(x, piece)));
     } else {
-      return line_of_lanes(x, piece);
+      return reduce_line_widened(x, piece);
     }
   }
 
-  static HWY_INLINE Partial line_of_lanes(const T* x, const Piece& piece) {
-    const Partial start = LineForm::start();
-    const auto term = [&](VectorOf<T> v) OPSWEEP_INLINE { return LineForm::of(value(v, piece), start.tag); };
-    Partial result = start;
+  static HWY_INLINE Accumulator reduce_line_widened(const T* x, const Piece& piece) {
+    const Accumulator identity = LineForm::identity();
+    const auto term = [&](VectorOf<T> v) OPSWEEP_INLINE { return LineForm::single(decode(v, piece), identity.tag); };
+    Accumulator result = identity;
     size_t i = 0;
     if (piece.columns >= block) {
-      Four<Partial> all = apply_to_each(term, load_block(x));
+      Four<Accumulator> accumulators = apply_to_each(term, load_block(x));
       for (i = block; i + block <= piece.columns; i += block) {
-        prefetch_block(x + i, line_prefetch);
-        all = apply_to_each([&](Partial p, VectorOf<T> v) OPSWEEP_INLINE { return LineForm::merge(p, term(v)); }, all,
-                            load_block(x + i));
+        prefetch_block(x + i, prefetch_bytes);
+        accumulators =
+            apply_to_each([&](Accumulator acc, VectorOf<T> v) OPSWEEP_INLINE { return LineForm::merge(acc, term(v)); },
+                          accumulators, load_block(x + i));
       }
-      result = LineForm::merge(LineForm::merge(all.a, all.b), LineForm::merge(all.c, all.d));
+      result = LineForm::merge(LineForm::merge(accumulators.a, accumulators.b),
+                               LineForm::merge(accumulators.c, accumulators.d));
     }
-    prefetch_block(x, line_prefetch);
+    prefetch_block(x, prefetch_bytes);
 #pragma GCC unroll 1
     for (; i + lanes <= piece.columns; i += lanes) result = LineForm::merge(result, term(load(x + i)));
     if (const size_t n = piece.columns - i; n > 0) {
-      result = LineForm::merge(result, untagged(first_lanes(term(rest(x + i, n, piece)).value, n, start.value)));
+      result =
+          LineForm::merge(result, untagged(first_lanes(term(load_tail(x + i, n, piece)).value, n, identity.value)));
     }
     return result;
   }
 
-  static HWY_INLINE Ints line_of_bytes(const T* x, const Piece& piece) {
+  /// The same on bytes. It finds both the sum and the maximum, and the compiler drops the unused one.
+  static HWY_INLINE Ints reduce_line_in_bytes(const T* x, const Piece& piece) {
     ByteTotal total;
-    Bytes peaks = hn::Zero(db);
-    const auto add = [&](Bytes v) OPSWEEP_INLINE {
-      total.add(v);
-      peaks = hn::Max(peaks, v);
+    Bytes maxima = hn::Zero(db);
+    const auto accumulate_bytes = [&](Bytes v) OPSWEEP_INLINE {
+      total.accumulate(v);
+      maxima = hn::Max(maxima, v);
     };
     size_t i = 0;
 #pragma GCC unroll 4
     for (; i + block <= piece.columns; i += block) {
-      prefetch_block(x + i, line_prefetch);
-      add(flipped(hn::LoadU(db, x + i), piece));
+      prefetch_block(x + i, prefetch_bytes);
+      accumulate_bytes(flipped(hn::LoadU(db, x + i), piece));
     }
     if (const size_t n = piece.columns - i; n > 0) {
-      prefetch_block(x + i, line_prefetch);
-      add(first_lanes(flipped(load_rest(db, x + i, n, piece), piece), n, hn::Zero(db)));
+      prefetch_block(x + i, prefetch_bytes);
+      accumulate_bytes(first_lanes(flipped(load_at_least(db, x + i, n, piece), piece), n, hn::Zero(db)));
     }
-    if constexpr (!Form::ordered) return total.sums();
-    peaks = hn::Max(peaks, hn::BitCast(db, hn::ShiftRight<16>(hn::BitCast(du, peaks))));
-    peaks = hn::Max(peaks, hn::BitCast(db, hn::ShiftRight<8>(hn::BitCast(du, peaks))));
-    return hn::BitCast(di, peaks) & splat(255);
+    if constexpr (!Form::finds_max) return total.sums();
+    // Brings the maximum of each four bytes to the lowest byte of their 32-bit lane.
+    maxima = hn::Max(maxima, hn::BitCast(db, hn::ShiftRight<16>(hn::BitCast(du, maxima))));
+    maxima = hn::Max(maxima, hn::BitCast(db, hn::ShiftRight<8>(hn::BitCast(du, maxima))));
+    return hn::BitCast(di, maxima) & splat(255);
   }
 
-  /// The line holds `peak`, so the search ends before any spare lane.
-  static HWY_INLINE size_t find(Floats peak, const T* x, size_t i, const Piece& piece) {
-    const auto is_peak = [&](VectorOf<T> stored) OPSWEEP_INLINE {
-      const Floats v = value(stored, piece);
-      return std::is_same_v<T, int32_t> ? hn::RebindMask(df, bits_of(v) == bits_of(peak))
-                                        : hn::Or(v == peak, hn::IsNaN(v));
+  /// The first position of `maximum` in the row at `x`, from `i` on. It must be there, so the search never reaches a
+  /// spare lane. The first loop skips whole blocks, and the second finds the lane.
+  static HWY_INLINE size_t find_first(Floats maximum, const T* x, size_t i, const Piece& piece) {
+    const auto is_maximum = [&](VectorOf<T> stored) OPSWEEP_INLINE {
+      const Floats v = decode(stored, piece);
+      return std::is_same_v<T, int32_t> ? hn::RebindMask(df, bits_of(v) == bits_of(maximum))
+                                        : hn::Or(v == maximum, hn::IsNaN(v));
     };
     for (; !codes && i + block <= piece.columns; i += block) {
-      // The search reads from the cache, which leaves memory free for the next lines.
+      // This row was read a moment ago and is cached, so the memory bus is free to fetch the next tile's rows.
       prefetch_block(x + i, piece.rows * piece.stride * sizeof(T));
-      const auto [a, b, c, d] = apply_to_each(is_peak, load_block(x + i));
+      const auto [a, b, c, d] = apply_to_each(is_maximum, load_block(x + i));
       if (!hn::AllFalse(df, hn::Or(hn::Or(a, b), hn::Or(c, d)))) break;
     }
     for (; i < piece.columns; i += codes ? block : lanes) {
       std::intptr_t lane = 0;
       if constexpr (codes) {
-        const auto code = static_cast<uint8_t>((static_cast<int32_t>(hn::GetLane(peak)) + piece.zero) ^ piece.flip);
-        lane = hn::FindFirstTrue(db, load_rest(db, x + i, piece.columns - i, piece) == hn::Set(db, code));
+        const auto code = static_cast<uint8_t>((static_cast<int32_t>(hn::GetLane(maximum)) + piece.zero) ^ piece.flip);
+        lane = hn::FindFirstTrue(db, load_at_least(db, x + i, piece.columns - i, piece) == hn::Set(db, code));
       } else {
-        lane = hn::FindFirstTrue(df, is_peak(rest(x + i, piece.columns - i, piece)));
+        lane = hn::FindFirstTrue(df, is_maximum(load_tail(x + i, piece.columns - i, piece)));
       }
       if (lane >= 0) return i + static_cast<size_t>(lane);
     }
     return 0;
   }
 
+  /// Calls `visit(address, row)` down a block of columns, and prefetches the same columns of the next band.
   template <class Visit>
   static HWY_INLINE void for_rows(const T* x, const Piece& piece, Visit visit) {
 #pragma GCC unroll 4
@@ -207,55 +253,65 @@ class PieceReducer {
     }
   }
 
-  static HWY_INLINE void band_of_rows(const T* x, const Piece& piece, Partials out, bool continued) {
-    const auto keep = [&](Partial result, size_t i) OPSWEEP_INLINE {
-      store_partial<Form>(continued ? Form::merge(load_partial<Form>(out + i), result) : result, out + i);
+  /// Reduces each column of a band. If `continued`, the results merge into the earlier bands' in `out`.
+  static HWY_INLINE void reduce_band(const T* x, const Piece& piece, Accumulators out, bool continued) {
+    const auto store_or_merge = [&](Accumulator result, size_t i) OPSWEEP_INLINE {
+      store_accumulator<Form>(continued ? Form::merge(load_accumulator<Form>(out + i), result) : result, out + i);
     };
     for_blocks(
         piece.columns,
         [&](size_t i) OPSWEEP_INLINE {
-          const Four<Partial> results = block_of_columns(x + i, piece);
-          keep(results.a, i);
-          keep(results.b, i + lanes);
-          keep(results.c, i + 2 * lanes);
-          keep(results.d, i + 3 * lanes);
+          const Four<Accumulator> results = reduce_columns(x + i, piece);
+          store_or_merge(results.a, i);
+          store_or_merge(results.b, i + lanes);
+          store_or_merge(results.c, i + 2 * lanes);
+          store_or_merge(results.d, i + 3 * lanes);
         },
         [&](size_t i, size_t n) OPSWEEP_INLINE {
-          Partial result = Form::start();
+          Accumulator result = Form::identity();
           for (size_t row = 0; row < piece.rows; ++row) {
-            const auto v = rest(x + i + row * piece.stride, n, piece);
-            result = Form::merge(result, Form::of(value(v, piece), position(row, piece)));
+            const auto v = load_tail(x + i + row * piece.stride, n, piece);
+            result = accumulate<Form>(result, decode(v, piece), position(row, piece));
           }
-          keep(result, i);
+          store_or_merge(result, i);
         });
   }
 
-  static HWY_INLINE Four<Partial> block_of_columns(const T* x, const Piece& piece) {
+  /// The accumulators of one block of columns, over the band's rows.
+  static HWY_INLINE Four<Accumulator> reduce_columns(const T* x, const Piece& piece) {
     if constexpr (!in_bytes) {
-      Four<Partial> all{Form::start(), Form::start(), Form::start(), Form::start()};
+      Four<Accumulator> accumulators{Form::identity(), Form::identity(), Form::identity(), Form::identity()};
       for_rows(x, piece, [&](const T* at, size_t row) OPSWEEP_INLINE {
-        const auto add = [&](Partial p, VectorOf<T> v)
-                             OPSWEEP_INLINE { return Form::merge(p, Form::of(value(v, piece), position(row, piece))); };
-        all = apply_to_each(add, all, load_block(at));
+        const auto accumulate_row = [&](Accumulator acc, VectorOf<T> v) OPSWEEP_INLINE {
+          return accumulate<Form>(acc, decode(v, piece), position(row, piece));
+        };
+        accumulators = apply_to_each(accumulate_row, accumulators, load_block(at));
       });
-      return all;
-    } else if constexpr (Form::ordered) {
-      Bytes peaks = hn::Zero(db);
+      return accumulators;
+    } else if constexpr (Form::finds_max) {
+      Bytes maxima = hn::Zero(db);
       Bytes rows = hn::Zero(db);
       for_rows(x, piece, [&](const T* at, size_t row) OPSWEEP_INLINE {
-        const Bytes higher = hn::Max(peaks, flipped(hn::LoadU(db, at), piece));
-        rows = hn::IfThenElse(higher == peaks, rows, hn::Set(db, static_cast<uint8_t>(row)));
-        peaks = higher;
+        const Bytes higher = hn::Max(maxima, flipped(hn::LoadU(db, at), piece));
+        rows = hn::IfThenElse(higher == maxima, rows, hn::Set(db, static_cast<uint8_t>(row)));
+        maxima = higher;
       });
-      const auto result = [&](Ints peak, Ints row) OPSWEEP_INLINE {
-        return Form::of(to_float(peak - splat(piece.zero)), row + splat(piece.first));
+      const auto result = [&](Ints maximum, Ints row) OPSWEEP_INLINE {
+        return Form::single(to_float(maximum - splat(piece.zero)), row + splat(piece.first));
       };
-      return apply_to_each(result, widen_bytes(peaks), widen_bytes(rows));
+      return apply_to_each(result, widen_bytes(maxima), widen_bytes(rows));
     } else {
       ByteLaneSums sums;
-      for_rows(x, piece, [&](const T* at, size_t) OPSWEEP_INLINE { sums.add(flipped(hn::LoadU(db, at), piece)); });
+      for_rows(x, piece,
+               [&](const T* at, size_t) OPSWEEP_INLINE { sums.accumulate(flipped(hn::LoadU(db, at), piece)); });
       const Ints zeros = splat(static_cast<int32_t>(piece.rows) * piece.zero);
       return apply_to_each([&](Ints sum) OPSWEEP_INLINE { return untagged(to_float(sum - zeros)); }, sums.sums());
     }
   }
 };
+
+}  // namespace
+}  // namespace opsweep::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

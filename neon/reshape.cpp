@@ -1,5 +1,13 @@
-// A copy. The fastest variant is also the memory limit that benchmarks are measured against.
+// reshape: a copy, since the elements keep their order. Its fastest variant also serves as the memory bandwidth that
+// benchmarks of other operators are compared with.
+#include <algorithm>
+#include <cstring>
+
+#include "core/device.h"
+#include "core/problem.h"
+#include "neon/cache.h"
 #include "neon/host.h"
+#include "neon/partition.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "neon/reshape.cpp"
@@ -13,15 +21,21 @@ namespace {
 
 using Copy = void (*)(uint8_t*, const uint8_t*, size_t);
 
-template <bool Stream, bool Interleaved>
+/// Copies four vectors at a time to aligned addresses. memcpy takes the head before those, and the tail after them.
+template <bool NonTemporal, bool Interleaved>
 void copy_vectors(uint8_t* to, const uint8_t* from, size_t bytes) {
-  const size_t head = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % 64);
+  const size_t head = std::min(bytes, bytes_to_cache_line(to));
   const size_t body = (bytes - head) / (4 * block) * (4 * block);
   std::memcpy(to, from, head);
-  for_streams<8, 256>(body, Interleaved, [&](size_t begin, size_t end) OPSWEEP_INLINE {
+  constexpr size_t ranges = 8;
+  for_each_range<ranges, interleaved_turn_bytes>(body, Interleaved, [&](size_t begin, size_t end) OPSWEEP_INLINE {
     for (size_t i = head + begin; i < head + end; i += 4 * block) {
-      if constexpr (Stream) prefetch_block(reinterpret_cast<const float*>(from + i), Interleaved ? 1024 : 2048);
-      for (size_t j = 0; j < 4 * block; j += block) store_whole(hn::LoadU(db, from + i + j), db, to + i + j, Stream);
+      // A block of floats is four vectors, as one iteration is.
+      if constexpr (NonTemporal)
+        prefetch_block(reinterpret_cast<const float*>(from + i),
+                       Interleaved ? interleaved_prefetch_bytes : prefetch_bytes);
+      for (size_t j = 0; j < 4 * block; j += block)
+        store_whole(hn::LoadU(db, from + i + j), db, to + i + j, NonTemporal);
     }
   });
   std::memcpy(to + head + body, from + head + body, bytes - head - body);
@@ -30,7 +44,8 @@ void copy_vectors(uint8_t* to, const uint8_t* from, size_t bytes) {
 void copy_with_libc(uint8_t* to, const uint8_t* from, size_t bytes) { std::memcpy(to, from, bytes); }
 
 Kernel build(const Problem& problem, const Host& host, Copy copy) {
-  const Partition partition(host, problem.output.bytes(), 1, 4096);
+  constexpr size_t page_bytes = 4096;
+  const Partition partition(host, problem.output.bytes(), 1, page_bytes);
   return [=](const Arguments& arguments) {
     const auto* from = arguments.inputs[0].host<const uint8_t>();
     auto* to = arguments.output.host<uint8_t>();
@@ -44,7 +59,7 @@ Kernel build(const Problem& problem, const Host& host, Copy copy) {
 Variants reshape(const Problem& problem, const Host& host) {
   Variants variants{{"memcpy", [&] { return build(problem, host, copy_with_libc); }},
                     {"vectors", [&] { return build(problem, host, copy_vectors<false, false>); }}};
-  if (has_streaming_stores) {
+  if (has_non_temporal_stores) {
     host.offer_streamed(variants, problem,
                         {"streamed", [&] { return build(problem, host, copy_vectors<true, false>); }});
     host.offer_streamed(variants, problem,

@@ -1,10 +1,33 @@
-// roi_align: weighted sums over the taps of each bin, with neighbouring channels in the lanes.
+// roi_align: each output is a weighted sum over its bin's taps (see roi_taps.h), with channels in the lanes.
+//
+// In NHWC, the variant "pixels", channels are already adjacent. In NCHW, the variant "planes", each channel is a plane
+// of its own: rows are summed with columns in the lanes, and the sums are transposed to put channels there.
+#include "ops/roi_align.h"
+
+#include <opsweep/tensor_info.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "core/arithmetic.h"
+#include "core/device.h"
+#include "core/problem.h"
+#include "neon/host.h"
+#include "neon/partition.h"
 #include "neon/roi_taps.h"
+#include "neon/scratch.h"
+#include "neon/storage.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "neon/roi_align.cpp"
 #include <hwy/foreach_target.h>
 
+#include "neon/simd/codes.h"
 #include "neon/simd/simd.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -13,7 +36,8 @@ namespace {
 
 using Square = std::array<Floats, lanes>;
 
-/// Each round moves the lowest bit of an element's index to the top.
+/// Transposes a lanes x lanes matrix. Write an element's place as the bits of its row and then its column. Each round
+/// rotates those bits right by one, so log2(lanes) rounds swap the row and the column.
 HWY_INLINE Square transposed(Square rows) {
 #pragma GCC unroll 4
   for (size_t round = 1; round < lanes; round *= 2) {
@@ -27,7 +51,7 @@ HWY_INLINE Square transposed(Square rows) {
   return rows;
 }
 
-/// The sum of `term(tap)` times the tap's weight, for one vector or for Four.
+/// The sum over the taps of weight * term(pixel). `term` returns one vector, or Four.
 template <class Term>
 HWY_INLINE auto weighted_sum(Taps taps, Term term) {
   if constexpr (std::is_same_v<decltype(term(0)), Floats>) {
@@ -44,7 +68,7 @@ HWY_INLINE auto weighted_sum(Taps taps, Term term) {
   }
 }
 
-/// From what the input stores to what is summed, and from a sum to what the output stores.
+/// Converts stored inputs to the floats that are summed, and a mean to the output. Floats pass through unchanged.
 template <class T>
 struct Scaling {
   int32_t zero;
@@ -56,21 +80,23 @@ struct Scaling {
     return to_float(v);
   }
 
-  [[nodiscard]] HWY_INLINE VectorOf<T> result(Floats mean) const {
+  [[nodiscard]] HWY_INLINE VectorOf<T> finish(Floats mean) const {
     if constexpr (std::is_integral_v<T>) {
-      return round_to_int(at_most(hn::MulAdd(mean, splat(factor), splat(out_offset)), splat(256.0F)));
+      return scale_to_byte(mean, splat(factor), splat(out_offset));
     } else {
       return mean;
     }
   }
 };
 
+/// The Kernel. Threads divide the regions.
 template <class T>
 class RegionSampler {
  public:
   RegionSampler(const Problem& problem, const Host& host)
       : task_(problem),
         scaling_{problem.inputs[0].qinfo.offset, task_.factor, static_cast<float>(problem.output.qinfo.offset)},
+        // An output reads at least the four pixels of one bilinear sample.
         partition_(host, task_.rois, 4 * task_.bins() * task_.channels),
         planners_(partition_.parts(), RegionPlanner(task_, problem.inputs[1].dtype)),
         column_sums_(partition_.parts(), planar() ? (task_.x.extent + lanes) * lanes : 0),
@@ -83,7 +109,7 @@ class RegionSampler {
       while (begin < end) {
         const auto regions = planners_[part].plan(arguments.inputs[1].host<const std::byte>(), begin, end);
         T* y = arguments.output.host<T>() + begin * region_size;
-        // Regions overlap, so a few planes at a time stay in the cache for them all.
+        // In NCHW, a few planes serve the whole batch while they are cached. In NHWC this loop runs once.
         for (size_t channel = 0; channel < task_.channels; channel += planar() ? lanes : task_.channels) {
           for (size_t i = 0; i < regions.size(); ++i) {
             planar() ? pool_planes(regions[i], x, channel, y + i * region_size, part)
@@ -98,13 +124,13 @@ class RegionSampler {
  private:
   [[nodiscard]] bool planar() const { return task_.op.layout == Layout::nchw; }
 
-  /// NHWC: every channel of a region.
+  /// NHWC: computes every channel of a region. `x` is the region's image.
   HWY_NOINLINE void pool_pixels(const Region& region, const T* x, T* y) const {
     const Scaling<T> scaling = scaling_;
     const size_t channels = task_.channels;
     const size_t row_stride = task_.y.stride;
     const auto value = [&](VectorOf<T> v) OPSWEEP_INLINE { return scaling.value(v); };
-    const auto result = [&](Floats mean) OPSWEEP_INLINE { return scaling.result(mean); };
+    const auto finish = [&](Floats mean) OPSWEEP_INLINE { return scaling.finish(mean); };
     for (const Taps rows : region.rows) {
       for (const Taps columns : region.columns) {
         const auto mean = [&](const T* at, auto read) OPSWEEP_INLINE {
@@ -117,34 +143,28 @@ class RegionSampler {
             channels,
             [&](size_t i) OPSWEEP_INLINE {
               const auto read = [&](const T* at) OPSWEEP_INLINE { return apply_to_each(value, load_block(at)); };
-              store_block(apply_to_each(result, mean(x + i, read)), y + i);
+              store_block(apply_to_each(finish, mean(x + i, read)), y + i);
             },
             [&](size_t i, size_t n) OPSWEEP_INLINE {
-              store(result(mean(x + i, [&](const T* at) OPSWEEP_INLINE { return value(load(at, n)); })), y + i, n);
+              store(finish(mean(x + i, [&](const T* at) OPSWEEP_INLINE { return value(load(at, n)); })), y + i, n);
             });
         y += channels;
       }
     }
   }
 
-  /// NCHW: a vector's worth of channels. Rows are summed with columns in the lanes, and then turned on their side.
+  /// NCHW: computes up to `lanes` channels of a region, from `channel` on. `x` is the whole input.
   HWY_NOINLINE void pool_planes(const Region& region, const T* x, size_t channel, T* y, size_t part) const {
-    size_t left = SIZE_MAX;
-    size_t right = 0;
-    for (const Taps columns : region.columns) {
-      if (columns.empty()) continue;
-      left = std::min<size_t>(left, columns.front().pixel);
-      right = std::max<size_t>(right, columns.back().pixel + 1);
-    }
+    const auto [left, right] = columns_touched(region);
     const size_t channels = std::min(lanes, task_.channels - channel);
     const size_t first = region.image + channel * task_.pixels();
     float* sums = column_sums_[part];
     float* means = means_[part];
     for (const Taps rows : region.rows) {
       for (size_t column = left; column < right; column += lanes) {
-        const Square turned = transposed(sum_rows(rows, x, first + column, channels));
+        const Square by_column = transposed(sum_rows(rows, x, first + column, channels));
 #pragma GCC unroll 16
-        for (size_t i = 0; i < lanes; ++i) store(turned[i], sums + (column + i) * lanes);
+        for (size_t i = 0; i < lanes; ++i) store(by_column[i], sums + (column + i) * lanes);
       }
       for (const Taps columns : region.columns) {
         store(weighted_sum(columns, [&](size_t column) OPSWEEP_INLINE { return load(sums + column * lanes); }), means);
@@ -154,7 +174,20 @@ class RegionSampler {
     write_planes(means_[part], channels, y + channel * task_.bins());
   }
 
-  /// A vector of columns in each of `channels` planes. Spare lanes read on, unless the tensor ends there.
+  /// The first image column that has a tap, and the one after the last. If there are no taps, the range is empty.
+  static HWY_INLINE std::pair<size_t, size_t> columns_touched(const Region& region) {
+    size_t left = SIZE_MAX;
+    size_t right = 0;
+    for (const Taps columns : region.columns) {
+      if (columns.empty()) continue;
+      left = std::min<size_t>(left, columns.front().pixel);
+      right = std::max<size_t>(right, columns.back().pixel + 1);
+    }
+    return {left, right};
+  }
+
+  /// For each of `channels` planes, the weighted sum of `rows` over a vector of columns, from element `first` of the
+  /// input. Spare lanes read whatever follows, and no tap uses them.
   HWY_INLINE Square sum_rows(Taps rows, const T* x, size_t first, size_t channels) const {
     const size_t plane = task_.pixels();
     const size_t end = task_.images * task_.channels * plane;
@@ -166,6 +199,7 @@ class RegionSampler {
       size_t stride = plane;
       const T* from = x + start;
       std::array<T, lanes * lanes> copy;
+      // Where whole loads from `lanes` planes could pass the tensor's end, read from a zero-padded copy instead.
       if (HWY_UNLIKELY(channels < lanes || start + (lanes - 1) * plane + lanes > end)) {
         copy = {};
         for (size_t c = 0; c < channels; ++c, start += plane) {
@@ -182,6 +216,7 @@ class RegionSampler {
     return sums;
   }
 
+  /// Transposes the means from [bin][channel] back to planes, and stores them.
   void write_planes(const float* means, size_t channels, T* y) const {
     const Scaling<T> scaling = scaling_;
     const size_t bins = task_.bins();
@@ -191,7 +226,7 @@ class RegionSampler {
       for (size_t i = 0; i < lanes; ++i) square[i] = load(means + (bin + i) * lanes);
       square = transposed(square);
       for (size_t c = 0; c < channels; ++c) {
-        store(scaling.result(square[c]), y + c * bins + bin, std::min(lanes, bins - bin));
+        store(scaling.finish(square[c]), y + c * bins + bin, std::min(lanes, bins - bin));
       }
     }
   }
@@ -200,8 +235,8 @@ class RegionSampler {
   Scaling<T> scaling_;
   Partition partition_;
   std::vector<RegionPlanner> planners_;
-  Scratch<float> column_sums_;
-  Scratch<float> means_;
+  Scratch<float> column_sums_;  ///< NCHW: [image column][channel], for one row of bins.
+  Scratch<float> means_;        ///< NCHW: [bin][channel].
 };
 
 }  // namespace

@@ -1,49 +1,66 @@
-// The loops of softmax over contiguous lines. Part of softmax.cpp.
+// The loops of softmax over contiguous lines, where a vector holds consecutive elements of one line.
+// softmax_passes.h describes the three passes.
+#if defined(OPSWEEP_NEON_SOFTMAX_ALONG_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPSWEEP_NEON_SOFTMAX_ALONG_H
+#undef OPSWEEP_NEON_SOFTMAX_ALONG_H
+#else
+#define OPSWEEP_NEON_SOFTMAX_ALONG_H
+#endif
 
-/// The most terms that a thread keeps between passes. Beyond them, computing twice is quicker.
-inline constexpr size_t kept_terms = 1U << 17U;
-/// So many terms keep a float sum's error small, and a fixed-point sum inside 32 bits.
-inline constexpr size_t longest_run = 16 * block;
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+#include "core/arithmetic.h"
+#include "core/device.h"
+#include "core/problem.h"
+#include "neon/cache.h"
+#include "neon/host.h"
+#include "neon/partition.h"
+#include "neon/scratch.h"
+#include "neon/simd/simd.h"
+#include "neon/softmax_passes.h"
+#include "ops/softmax.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opsweep::cpu::HWY_NAMESPACE {
+namespace {
+
+/// The most terms that are summed in the lanes of one vector before the sum moves to a double. So few keep a float
+/// sum's error small, and a fixed-point sum within 32 bits.
+inline constexpr size_t terms_per_sum = 16 * block;
+/// The longest line that ShortLines takes. It keeps the terms of `lanes` lines on the stack.
 inline constexpr size_t longest_short_line = 4 * block;
 
-/// The type of a lane of VectorOf<T>.
+/// Pass 1: a vector whose largest lane is the line's maximum. A NaN may be lost here, but its term will be NaN anyway.
 template <class T>
-using Logit = hn::TFromV<VectorOf<T>>;
-
-template <class T>
-inline constexpr Logit<T> lowest_logit = static_cast<Logit<T>>(std::is_integral_v<T> ? -128 : -HUGE_VALF);
-
-template <class Term>
-Term to_total(double sum) {
-  return static_cast<Term>(std::is_integral_v<Term> ? std::min<double>(sum, ops::softmax_sum_limit) : sum);
-}
-
-/// Lanes whose largest is the line's peak. A NaN may be lost here; its term brings it back.
-template <class T>
-HWY_INLINE VectorOf<T> peak_lanes(const T* x, size_t length) {
+HWY_INLINE VectorOf<T> lane_maxima(const T* x, size_t length) {
   if constexpr (std::is_integral_v<T>) {
     if (length >= block) {
       const hn::ScalableTag<T> d;
-      const auto top_bytes = [&](auto words) OPSWEEP_INLINE { return hn::BitCast(d, words); };
+      const auto as_bytes = [&](auto wide) OPSWEEP_INLINE { return hn::BitCast(d, wide); };
+      // Codes are compared as bytes. Starting with the line's last vector, which may overlap the others, avoids a tail.
       auto codes = hn::LoadU(d, x + length - block);
 #pragma GCC unroll 4
       for (size_t i = 0; i + block < length; i += block) codes = hn::Max(codes, hn::LoadU(d, x + i));
-      codes = hn::Max(codes, top_bytes(hn::ShiftLeft<16>(hn::BitCast(du, codes))));
-      codes = hn::Max(codes, top_bytes(hn::ShiftLeft<8>(hn::BitCast(du, codes))));
+      // Brings the maximum of each four bytes to the top byte of their 32-bit lane, and then widens it.
+      codes = hn::Max(codes, as_bytes(hn::ShiftLeft<16>(hn::BitCast(du, codes))));
+      codes = hn::Max(codes, as_bytes(hn::ShiftLeft<8>(hn::BitCast(du, codes))));
       return std::is_signed_v<T> ? hn::ShiftRight<24>(hn::BitCast(di, codes))
                                  : hn::BitCast(di, hn::ShiftRight<24>(hn::BitCast(du, codes)));
     }
   }
-  return fold(length, x, splat(lowest_logit<T>), [](auto a, auto b) OPSWEEP_INLINE { return hn::Max(a, b); });
+  return accumulate_lanes(length, x, splat(lowest_logit<T>),
+                          [](auto a, auto b) OPSWEEP_INLINE { return hn::Max(a, b); });
 }
 
-/// Writes up to `longest_run` terms, and gives lanes that add up to their weight.
-/// The arithmetic hides the wait for what lies `ahead` bytes on in the input, and in the output `y` unless that is
-/// null.
+/// Pass 2, for up to terms_per_sum elements: stores their terms, and returns a vector whose lanes add up to their
+/// weights. `terms` needs room for whole vectors. This pass is bound by arithmetic, so it also prefetches `ahead` bytes
+/// on in the input, and in the output `y` unless that is null.
 template <class T, class Form>
-HWY_INLINE auto keep_run(const Form& form, const T* x, size_t count, VectorOf<T> peak, typename Form::Term* terms,
-                         const T* y, size_t ahead) {
-  const auto term_of = [&](VectorOf<T> v) OPSWEEP_INLINE { return form.term(v, peak); };
+HWY_INLINE auto store_terms(const Form& form, const T* x, size_t count, VectorOf<T> line_max,
+                            typename Form::Term* terms, const T* y, size_t ahead) {
+  const auto term_of = [&](VectorOf<T> v) OPSWEEP_INLINE { return form.term(v, line_max); };
   const auto zero = splat(typename Form::Term{});
   auto total = zero;
   for_blocks(
@@ -56,8 +73,8 @@ HWY_INLINE auto keep_run(const Form& form, const T* x, size_t count, VectorOf<T>
         total += (form.weight(four.a) + form.weight(four.b)) + (form.weight(four.c) + form.weight(four.d));
       },
       [&](size_t i, size_t n) OPSWEEP_INLINE {
-        prefetch_line(x + i, ahead);
-        if (y != nullptr) prefetch_line(y + i, ahead);
+        prefetch_cache_line(x + i, ahead);
+        if (y != nullptr) prefetch_cache_line(y + i, ahead);
         const auto term = term_of(load(x + i, n));
         store(term, terms + i);
         total += first_lanes(form.weight(term), n, zero);
@@ -65,15 +82,17 @@ HWY_INLINE auto keep_run(const Form& form, const T* x, size_t count, VectorOf<T>
   return total;
 }
 
+/// Pass 3.
 template <class T, class Form, class Term>
 HWY_INLINE void write_line(const Form& form, const Term* terms, size_t count, Term line_total, Term line_factor,
                            Sink<T> y) {
   const auto total = splat(line_total);
   const auto factor = splat(line_factor);
-  transform(count, y, [&](VectorOf<Term> term) OPSWEEP_INLINE { return form.result(term, total, factor); }, terms);
+  transform(count, y, [&](VectorOf<Term> term) OPSWEEP_INLINE { return form.finish(term, total, factor); }, terms);
 }
 
-/// A line for each lane at a time, so that they share the work of merging their lanes.
+/// For lines of a few vectors, where merging the lanes of each line alone would take much of the time.
+/// It takes `lanes` lines at once, and merges them together (see merge_each).
 template <class T, class Form>
 class ShortLines {
  public:
@@ -95,36 +114,36 @@ class ShortLines {
  private:
   using Term = typename Form::Term;
 
-  /// For each of `count` lines, the lanes that `lanes_of` gives it, combined.
-  template <class LanesOf, class Combine>
-  static HWY_INLINE auto merged(size_t count, LanesOf lanes_of, Combine combine) {
+  /// An array whose element i merges the lanes of `lanes_of(i)`, for i below `count`.
+  template <class LanesOf, class Merge>
+  static HWY_INLINE auto merge_lines(size_t count, LanesOf lanes_of, Merge merge) {
     using V = decltype(lanes_of(0));
     const hn::DFromV<V> d;
     std::array<V, lanes> lines;
 #pragma GCC unroll 1
     for (size_t line = 0; line < lanes; ++line) lines[line] = line < count ? lanes_of(line) : hn::Zero(d);
     std::array<hn::TFromV<V>, lanes> results;
-    const auto halve = [&](V low, V high) OPSWEEP_INLINE {
-      return combine(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
+    const auto merge_pairs = [&](V low, V high) OPSWEEP_INLINE {
+      return merge(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
     };
-    store(merge_each(lines, halve), results.data());
+    store(merge_each(lines, merge_pairs), results.data());
     return results;
   }
 
   HWY_NOINLINE void run_batch(const T* x, T* y, size_t lines) const {
     const size_t length = length_;
     const size_t pitch = round_up(length, lanes);
-    const Form form = form_;  // A local copy cannot alias the output.
-    const auto peak_of = [&](size_t line) OPSWEEP_INLINE { return peak_lanes(x + line * length, length); };
-    const auto peaks = merged(lines, peak_of, [](auto a, auto b) OPSWEEP_INLINE { return hn::Max(a, b); });
+    const Form form = form_;  // No store can alias a local copy, so it stays in registers.
+    const auto max_of = [&](size_t line) OPSWEEP_INLINE { return lane_maxima(x + line * length, length); };
+    const auto maxima = merge_lines(lines, max_of, [](auto a, auto b) OPSWEEP_INLINE { return hn::Max(a, b); });
 
     HWY_ALIGN std::array<Term, lanes * longest_short_line> terms;
-    const size_t ahead = std::max<size_t>(lanes * length * sizeof(T), 2048);
+    const size_t ahead = std::max<size_t>(lanes * length * sizeof(T), prefetch_bytes);
     const auto total_of = [&](size_t line) OPSWEEP_INLINE {
       const size_t at = line * length;
-      return keep_run(form, x + at, length, splat(peaks[line]), &terms[line * pitch], y + at, ahead);
+      return store_terms(form, x + at, length, splat(maxima[line]), &terms[line * pitch], y + at, ahead);
     };
-    const auto totals = merged(lines, total_of, [](auto a, auto b) OPSWEEP_INLINE { return a + b; });
+    const auto totals = merge_lines(lines, total_of, [](auto a, auto b) OPSWEEP_INLINE { return a + b; });
     std::array<Term, lanes> factors;
     store(form_.factor(load(totals.data())), factors.data());
     for (size_t line = 0; line < lines; ++line) {
@@ -137,18 +156,20 @@ class ShortLines {
   Partition partition_;
 };
 
-/// Each pass covers a batch of lines, so that they do not wait on one another.
+/// For lines of any length. Each pass needs the whole result of the one before, so it covers a batch of lines, whose
+/// independent work the processor can overlap.
 template <class T, class Form>
 class AlongLines {
  public:
   AlongLines(const Problem& problem, const Host& host, const ops::SoftmaxTask& task)
       : form_(task, problem.output.qinfo),
         length_(task.lines.length),
-        pitch_(round_up(std::min(length_, kept_terms), lanes)),
-        batch_(std::clamp<size_t>(2048 / pitch_, 1, lanes)),
-        // Lines that share a cache line would mix both kinds of store in it.
-        stream_(host.streams(problem) && length_ >= 4 * block && length_ * sizeof(T) % 64 == 0),
-        fetches_output_(host.streams(problem) && !stream_),
+        pitch_(round_up(std::min(length_, max_stored_terms), lanes)),
+        batch_(std::clamp<size_t>(terms_per_batch / pitch_, 1, lanes)),
+        // Unless a line is whole cache lines, neighbouring lines would write one cache line with both kinds of store.
+        non_temporal_(host.exceeds_cache(problem) && length_ >= 4 * block &&
+                      length_ * sizeof(T) % cache_line_bytes == 0),
+        prefetches_output_(host.exceeds_cache(problem) && !non_temporal_),
         partition_(host, task.lines.outer, length_),
         terms_(partition_.parts(), batch_ * pitch_) {}
 
@@ -158,9 +179,10 @@ class AlongLines {
     partition_.run([&](size_t begin, size_t end, size_t part) {
       for (size_t line = begin; line < end; line += batch_) {
         Term* terms = terms_[part];
-        // A long line leaves more of the cache to the next if its terms wait in the output, which they just fit.
+        // If a long line's terms fit its output exactly, they are stored there, which leaves more of the cache for the
+        // next line.
         if constexpr (std::is_same_v<T, Term>) {
-          if (batch_ == 1 && pitch_ == length_ && !stream_) terms = y + line * length_;
+          if (batch_ == 1 && pitch_ == length_ && !non_temporal_) terms = y + line * length_;
         }
         run_batch(x + line * length_, y + line * length_, std::min(batch_, end - line), terms);
       }
@@ -170,49 +192,67 @@ class AlongLines {
  private:
   using Term = typename Form::Term;
 
+  /// Few enough that a batch's terms, 8 KiB, stay in the L1 cache.
+  static constexpr size_t terms_per_batch = 2048;
+
+  /// A line longer than max_stored_terms is alone in its batch. It goes through `terms` in segments, which pass 3
+  /// computes again.
   HWY_NOINLINE void run_batch(const T* x, T* y, size_t lines, Term* terms) const {
-    std::array<Logit<T>, lanes> peaks;
+    std::array<Logit<T>, lanes> maxima;
     std::array<Term, lanes> totals{};
     std::array<Term, lanes> factors;
-    for (size_t line = 0; line < lines; ++line) peaks[line] = max_of_lanes(peak_lanes(x + line * length_, length_));
-    for (size_t line = 0; line < lines; ++line) {
-      // A line longer than kept_terms is alone in its batch, and passes through `terms` in segments.
-      double sum = 0;
-      for (size_t at = line * length_, end = at + length_; at < end; at += kept_terms) {
-        sum += keep_terms(x + at, y + at, std::min(kept_terms, end - at), peaks[line], terms + line * pitch_);
-      }
-      totals[line] = to_total<Term>(sum);
-    }
+    for (size_t line = 0; line < lines; ++line) maxima[line] = max_of_lanes(lane_maxima(x + line * length_, length_));
+    for (size_t line = 0; line < lines; ++line) totals[line] = sum_line(x, y, line, maxima[line], terms);
     store(form_.factor(load(totals.data())), factors.data());
+    write_lines(x, y, lines, terms, maxima.data(), totals.data(), factors.data());
+  }
 
-    const Form form = form_;  // A local copy cannot alias the output.
+  /// Pass 2 for one line of the batch.
+  HWY_INLINE Term sum_line(const T* x, const T* y, size_t line, const Logit<T>& line_max, Term* terms) const {
+    double sum = 0;
+    for (size_t at = line * length_, end = at + length_; at < end; at += max_stored_terms) {
+      sum += store_segment(x + at, y + at, std::min(max_stored_terms, end - at), line_max, terms + line * pitch_);
+    }
+    return to_total<Term>(sum);
+  }
+
+  /// Pass 3 for the whole batch.
+  HWY_INLINE void write_lines(const T* x, T* y, size_t lines, Term* terms, const Logit<T>* maxima, const Term* totals,
+                              const Term* factors) const {
+    const Form form = form_;  // No store can alias a local copy, so it stays in registers.
     for (size_t line = 0; line < lines; ++line) {
-      for (size_t at = line * length_, end = at + length_; at < end; at += kept_terms) {
-        const size_t count = std::min(kept_terms, end - at);
-        if (length_ > kept_terms) keep_terms(x + at, y + at, count, peaks[line], terms);
-        write_line(form, terms + line * pitch_, count, totals[line], factors[line], Sink<T>{y + at, stream_});
+      for (size_t at = line * length_, end = at + length_; at < end; at += max_stored_terms) {
+        const size_t count = std::min(max_stored_terms, end - at);
+        if (length_ > max_stored_terms) store_segment(x + at, y + at, count, maxima[line], terms);
+        write_line(form, terms + line * pitch_, count, totals[line], factors[line], Sink<T>{y + at, non_temporal_});
       }
     }
   }
 
-  /// Gives the sum of their weights.
-  HWY_NOINLINE double keep_terms(const T* x, const T* y, size_t count, Logit<T> peak, Term* terms) const {
+  /// Stores the terms of `count` elements, and returns the sum of their weights. It prefetches the next batch.
+  HWY_NOINLINE double store_segment(const T* x, const T* y, size_t count, Logit<T> line_max, Term* terms) const {
     const Form form = form_;
     const size_t batch_bytes = batch_ * count * sizeof(T);
     double sum = 0;
-    for (size_t at = 0; at < count; at += longest_run) {
-      sum += sum_of_lanes(keep_run(form, x + at, std::min(longest_run, count - at), splat(peak), terms + at,
-                                   fetches_output_ ? y + at : nullptr, batch_bytes));
+    for (size_t at = 0; at < count; at += terms_per_sum) {
+      sum += sum_of_lanes(store_terms(form, x + at, std::min(terms_per_sum, count - at), splat(line_max), terms + at,
+                                      prefetches_output_ ? y + at : nullptr, batch_bytes));
     }
     return sum;
   }
 
   Form form_;
   size_t length_;
-  size_t pitch_;
-  size_t batch_;
-  bool stream_;
-  bool fetches_output_;
+  size_t pitch_;  ///< From one line's terms to the next line's.
+  size_t batch_;  ///< In lines.
+  bool non_temporal_;
+  bool prefetches_output_;
   Partition partition_;
   Scratch<Term> terms_;
 };
+
+}  // namespace
+}  // namespace opsweep::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,7 +1,20 @@
-// The primitives on Armv8.0 NEON. x86.h has the same names, and says what each does. Part of simd.h.
+// The primitives on Armv8.0 NEON. primitives.h says what each one does.
+#if defined(OPSWEEP_NEON_SIMD_AARCH64_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPSWEEP_NEON_SIMD_AARCH64_H
+#undef OPSWEEP_NEON_SIMD_AARCH64_H
+#else
+#define OPSWEEP_NEON_SIMD_AARCH64_H
+#endif
 
-// The cores notice a run of whole-line writes themselves.
-inline constexpr bool has_streaming_stores = false;
+#include <type_traits>
+
+#include "neon/simd/vectors.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opsweep::cpu::HWY_NAMESPACE {
+
+// Arm cores detect sequential writes of whole cache lines, and bypass the cache by themselves.
+inline constexpr bool has_non_temporal_stores = false;
 
 // Highway's Max is FMAXNM, which drops a NaN; FMAX keeps it.
 HWY_INLINE Floats max_or_nan(Floats a, Floats b) { return Floats(vmaxq_f32(a.raw, b.raw)); }
@@ -48,3 +61,8 @@ HWY_INLINE Bytes narrow_codes(const Four<Ints>& v) {
 }
 
 HWY_INLINE Ints high_multiply(Ints a, Ints b) { return Ints(vqrdmulhq_s32(a.raw, b.raw)); }
+
+}  // namespace opsweep::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

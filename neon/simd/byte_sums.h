@@ -1,27 +1,41 @@
-// Sums of unsigned bytes, kept narrow for as long as they fit. Included by a kernel, inside its namespace.
+// Accumulators for unsigned bytes. Widening every byte to 32 bits first would take more instructions.
+#if defined(OPSWEEP_NEON_SIMD_BYTE_SUMS_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPSWEEP_NEON_SIMD_BYTE_SUMS_H
+#undef OPSWEEP_NEON_SIMD_BYTE_SUMS_H
+#else
+#define OPSWEEP_NEON_SIMD_BYTE_SUMS_H
+#endif
 
-inline constexpr hn::ScalableTag<uint16_t> dw;
-using Words = hn::Vec<hn::ScalableTag<uint16_t>>;
+#include <array>
 
+#include "neon/simd/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opsweep::cpu::HWY_NAMESPACE {
+
+inline constexpr hn::ScalableTag<uint16_t> du16;
+using Uint16s = hn::Vec<hn::ScalableTag<uint16_t>>;
+
+/// Widens a vector of unsigned bytes to a block.
 HWY_INLINE Four<Ints> widen_bytes(Bytes v) {
   HWY_ALIGN std::array<uint8_t, block> bytes;
   hn::Store(v, db, bytes.data());
   return load_block(bytes.data());
 }
 
-/// A sum for each lane, of up to 257 vectors.
+/// A separate sum for each byte lane. The sums have 16 bits, so it takes up to 257 vectors: 257 * 255 = 65535.
 class ByteLaneSums {
  public:
-  HWY_INLINE ByteLaneSums() : low_(hn::Zero(dw)), high_(hn::Zero(dw)) {}
+  HWY_INLINE ByteLaneSums() : low_(hn::Zero(du16)), high_(hn::Zero(du16)) {}
 
-  HWY_INLINE void add(Bytes v) {
+  HWY_INLINE void accumulate(Bytes v) {
 #if HWY_ARCH_X86
     const hn::Half<hn::ScalableTag<uint8_t>> half;
-    low_ += hn::PromoteTo(dw, hn::LowerHalf(half, v));
-    high_ += hn::PromoteTo(dw, hn::UpperHalf(half, v));
+    low_ += hn::PromoteTo(du16, hn::LowerHalf(half, v));
+    high_ += hn::PromoteTo(du16, hn::UpperHalf(half, v));
 #else
-    low_ = Words(vaddw_u8(low_.raw, vget_low_u8(v.raw)));
-    high_ = Words(vaddw_high_u8(high_.raw, v.raw));
+    low_ = Uint16s(vaddw_u8(low_.raw, vget_low_u8(v.raw)));
+    high_ = Uint16s(vaddw_high_u8(high_.raw, v.raw));
 #endif
   }
 
@@ -32,25 +46,33 @@ class ByteLaneSums {
   }
 
  private:
-  Words low_;
-  Words high_;
+  Uint16s low_;
+  Uint16s high_;
 };
 
-/// Lanes that add up to the sum of every byte of up to 128 vectors.
+/// One sum of all the bytes, spread over the lanes of `sums()`. It takes up to 128 vectors, because on NEON each one
+/// adds two bytes to a 16-bit lane.
 class ByteTotal {
  public:
   HWY_INLINE ByteTotal() : sums_(hn::Zero(di)) {}
 
 #if HWY_ARCH_X86
-  HWY_INLINE void add(Bytes v) { sums_ += hn::BitCast(di, hn::SumsOf8(v)); }
+  HWY_INLINE void accumulate(Bytes v) { sums_ += hn::BitCast(di, hn::SumsOf8(v)); }
   [[nodiscard]] HWY_INLINE Ints sums() const { return sums_; }
 #else
-  HWY_INLINE void add(Bytes v) { sums_ = hn::BitCast(di, Words(vpadalq_u8(hn::BitCast(dw, sums_).raw, v.raw))); }
+  HWY_INLINE void accumulate(Bytes v) {
+    sums_ = hn::BitCast(di, Uint16s(vpadalq_u8(hn::BitCast(du16, sums_).raw, v.raw)));
+  }
   [[nodiscard]] HWY_INLINE Ints sums() const {
-    return Ints(vreinterpretq_s32_u32(vpaddlq_u16(hn::BitCast(dw, sums_).raw)));
+    return Ints(vreinterpretq_s32_u32(vpaddlq_u16(hn::BitCast(du16, sums_).raw)));
   }
 #endif
 
  private:
   Ints sums_;
 };
+
+}  // namespace opsweep::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

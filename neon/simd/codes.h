@@ -1,6 +1,19 @@
-// Between codes and floats. Include it inside the Highway namespace.
+// Conversions between codes and floats, for kernels that compute quantized results in floating point.
+#if defined(OPSWEEP_NEON_SIMD_CODES_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPSWEEP_NEON_SIMD_CODES_H
+#undef OPSWEEP_NEON_SIMD_CODES_H
+#else
+#define OPSWEEP_NEON_SIMD_CODES_H
+#endif
 
-/// A block of floats as they are, or of codes less an offset within +-65535, exactly.
+#include <type_traits>
+
+#include "neon/simd/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opsweep::cpu::HWY_NAMESPACE {
+
+/// Loads a block as floats. Codes have `offset` subtracted, which is exact if it is within +-65535. Floats ignore it.
 template <class T>
 HWY_INLINE Four<Floats> load_centred(const T* from, int32_t offset) {
   if constexpr (!std::is_integral_v<T>) {
@@ -9,7 +22,8 @@ HWY_INLINE Four<Floats> load_centred(const T* from, int32_t offset) {
     return apply_to_each([&](Ints codes) OPSWEEP_INLINE { return to_float(codes - splat(offset)); }, load_block(from));
   } else {
 #if !HWY_ARCH_X86
-    // Interleaving puts each code in the low bits of 2^23, which spares the conversion.
+    // 0x4B00 is the upper half of the float 2^23. With a code as the lower half, the bits are those of 2^23 + code, so
+    // one subtraction both converts and removes the offset. Signed codes are made unsigned first, by adding 128.
     constexpr uint8_t bias = std::is_signed_v<T> ? 128 : 0;
     const uint8x16_t codes = vld1q_u8(reinterpret_cast<const uint8_t*>(from)) ^ vdupq_n_u8(bias);
     const uint16x8_t low = vmovl_u8(vget_low_u8(codes));
@@ -24,10 +38,12 @@ HWY_INLINE Four<Floats> load_centred(const T* from, int32_t offset) {
   }
 }
 
-/// round(x * factor) + offset with halves to even, ready for a saturating store. NaN counts as 0.
+/// round(x * factor) + offset with ties to even, where NaN counts as 0. It is for a saturating store of up to 16 bits:
+/// a result far outside that range has the right sign but not the right size.
 HWY_INLINE Ints round_to_code(Floats x, Floats factor, Ints offset) {
 #if HWY_ARCH_X86
-  // The sum rounds, and its bits then count in steps. Those of positive floats stay in order far beyond any code.
+  // Floats near 1.5 * 2^23 are 1 apart, so the sum is rounded to an integer, and its bits less those of `magic` are
+  // that integer. Further out this is not exact, but the bits of non-negative floats still rise with their values.
   const Floats magic = splat(0x1.8p23F);
   const Floats sum = hn::MulAdd(x, factor, magic);
   const Ints code = hn::BitCast(di, hn::Max(sum, hn::Zero(df))) + (offset - hn::BitCast(di, magic));
@@ -37,13 +53,34 @@ HWY_INLINE Ints round_to_code(Floats x, Floats factor, Ints offset) {
 #endif
 }
 
-/// To nearest, for a value that is no NaN and will be saturated to 8 bits. NEON's conversion saturates by itself.
+/// Rounds a value that is not NaN and will be saturated to 8 bits. x86 would convert a huge one to INT32_MIN, so it is
+/// capped first. NEON's conversion saturates.
 HWY_INLINE Ints round_to_byte(Floats code) { return round_to_int(HWY_ARCH_X86 ? hn::Min(code, splat(256.0F)) : code); }
 
-/// Four vectors as one of 8-bit codes in [low, high]. Clamping after narrowing costs a quarter.
+/// Narrows a block to 8-bit codes in [low, high]. Clamping afterwards takes one vector's work instead of four.
 template <class Code>
 HWY_INLINE Bytes narrow_between(const Four<Ints>& v, int32_t low, int32_t high) {
   const hn::ScalableTag<Code> d;
   const auto codes = hn::BitCast(d, narrow_codes<Code>(v));
   return hn::BitCast(db, hn::Clamp(codes, hn::Set(d, static_cast<Code>(low)), hn::Set(d, static_cast<Code>(high))));
 }
+
+/// round(v * factor + offset), for a result that is not NaN and will be saturated to 8 bits.
+HWY_INLINE Ints scale_to_byte(Floats v, Floats factor, Floats offset) {
+  return round_to_int(at_most(hn::MulAdd(v, factor, offset), splat(256.0F)));
+}
+
+/// What to store as a T: `v` itself for a float type, or `v` rounded for codes. It must then suit round_to_int.
+template <class T>
+HWY_INLINE VectorOf<T> round_if_code(Floats v) {
+  if constexpr (std::is_integral_v<T>) {
+    return round_to_int(v);
+  } else {
+    return v;
+  }
+}
+
+}  // namespace opsweep::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

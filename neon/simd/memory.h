@@ -1,19 +1,41 @@
-// Loads and stores of every storage type, 32 bits a lane: f32 and f16 as Floats, the others as Ints.
-// Storing Ints saturates. Part of simd.h.
+// Loads and stores that convert between a tensor's storage type and 32-bit lanes, so that one kernel serves every type.
+// f32 and f16 load as Floats, and the integer types as Ints. Storing rounds to f16, or saturates to a narrower integer.
+// No address needs to be aligned, except for a non-temporal store.
+#if defined(OPSWEEP_NEON_SIMD_MEMORY_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPSWEEP_NEON_SIMD_MEMORY_H
+#undef OPSWEEP_NEON_SIMD_MEMORY_H
+#else
+#define OPSWEEP_NEON_SIMD_MEMORY_H
+#endif
 
-template <class T>
+#include <cstdint>
+#include <type_traits>
+
+#include "neon/cache.h"
+#include "neon/simd/partial.h"
+#include "neon/simd/primitives.h"
+#include "neon/simd/vectors.h"
+#include "neon/storage.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opsweep::cpu::HWY_NAMESPACE {
+
+/// The vector that elements of T are computed in.
+template <Storage T>
 using VectorOf = std::conditional_t<std::is_integral_v<T>, Ints, Floats>;
 
-template <class T>
+/// The type that Highway moves a T as.
+template <Storage T>
 using LaneOf = std::conditional_t<std::is_same_v<T, Half>, uint16_t, T>;
 
 template <class T>
 HWY_INLINE VectorOf<T> widen(hn::Vec<Narrow<LaneOf<T>>> stored) {
   if constexpr (std::is_same_v<T, Half>) {
     return from_half(stored);
-  } else if constexpr (sizeof(T) == 4) {
+  } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, int32_t>) {
     return stored;
   } else {
+    static_assert(std::is_integral_v<T>, "each floating-point type needs a conversion of its own");
     return hn::PromoteTo(di, stored);
   }
 }
@@ -22,12 +44,13 @@ template <class T>
 HWY_INLINE hn::Vec<Narrow<LaneOf<T>>> narrow(VectorOf<T> v) {
   if constexpr (std::is_same_v<T, Half>) {
     return to_half(v);
-  } else if constexpr (sizeof(T) == 4) {
+  } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, int32_t>) {
     return v;
   } else if constexpr (std::is_same_v<T, uint8_t>) {
-    // Highway 1.0's x86 form takes anything from 32768 on for negative.
+    // On x86, Highway 1.0 turns a value of 32768 or more into 0 instead of 255.
     return hn::DemoteTo(Narrow<T>(), HWY_ARCH_X86 ? hn::Min(v, splat(255)) : v);
   } else {
+    static_assert(std::is_integral_v<T>, "each floating-point type needs a conversion of its own");
     return hn::DemoteTo(Narrow<T>(), v);
   }
 }
@@ -37,7 +60,7 @@ HWY_INLINE VectorOf<T> load(const T* from) {
   return widen<T>(hn::LoadU(Narrow<LaneOf<T>>(), reinterpret_cast<const LaneOf<T>*>(from)));
 }
 
-/// 1 to `lanes` elements; the other lanes are 0.
+/// Loads 1 to `lanes` elements. The spare lanes are 0.
 template <class T>
 HWY_INLINE VectorOf<T> load(const T* from, size_t count) {
   return widen<T>(load_first(Narrow<LaneOf<T>>(), reinterpret_cast<const LaneOf<T>*>(from), count));
@@ -48,12 +71,13 @@ HWY_INLINE void store(VectorOf<T> v, T* to) {
   hn::StoreU(narrow<T>(v), Narrow<LaneOf<T>>(), reinterpret_cast<LaneOf<T>*>(to));
 }
 
+/// Stores 1 to `lanes` elements.
 template <class T>
 HWY_INLINE void store(VectorOf<T> v, T* to, size_t count) {
   store_first(narrow<T>(v), Narrow<LaneOf<T>>(), reinterpret_cast<LaneOf<T>*>(to), count);
 }
 
-/// The first `count` lanes of `v`, and `spare` after them.
+/// Keeps the first `count` lanes of `v`, and takes the rest from `spare`.
 template <class V>
 HWY_INLINE V first_lanes(V v, size_t count, V spare) {
   return hn::IfThenElse(hn::FirstN(hn::DFromV<V>(), count), v, spare);
@@ -61,17 +85,17 @@ HWY_INLINE V first_lanes(V v, size_t count, V spare) {
 
 template <class T>
 HWY_INLINE Four<VectorOf<T>> load_block(const T* from) {
-  if constexpr (sizeof(T) == 1) {
+  if constexpr (is_byte_code<T>) {
     return widen_codes(from);
   } else {
     return {load(from), load(from + lanes), load(from + 2 * lanes), load(from + 3 * lanes)};
   }
 }
 
-/// With `stream`, the store bypasses the cache, and `to` is aligned to a whole vector.
+/// Stores a vector with no conversion. For a non-temporal store, `to` must be aligned to the vector's size.
 template <class D>
-HWY_INLINE void store_whole(hn::Vec<D> v, D d, hn::TFromD<D>* to, bool stream) {
-  if (has_streaming_stores && stream) {
+HWY_INLINE void store_whole(hn::Vec<D> v, D d, hn::TFromD<D>* to, bool non_temporal) {
+  if (has_non_temporal_stores && non_temporal) {
     hn::Stream(v, d, to);
   } else {
     hn::StoreU(v, d, to);
@@ -79,31 +103,39 @@ HWY_INLINE void store_whole(hn::Vec<D> v, D d, hn::TFromD<D>* to, bool stream) {
 }
 
 template <class T>
-HWY_INLINE void store_block(const Four<VectorOf<T>>& v, T* to, bool stream = false) {
+HWY_INLINE void store_block(const Four<VectorOf<T>>& v, T* to, bool non_temporal = false) {
   const hn::ScalableTag<LaneOf<T>> d;
   auto* stored = reinterpret_cast<LaneOf<T>*>(to);
-  if constexpr (sizeof(T) == 1) {
-    store_whole(hn::BitCast(d, narrow_codes<T>(v)), d, stored, stream);
+  if constexpr (is_byte_code<T>) {
+    store_whole(hn::BitCast(d, narrow_codes<T>(v)), d, stored, non_temporal);
   } else if constexpr (sizeof(T) == 2) {
-    store_whole(hn::Combine(d, narrow<T>(v.b), narrow<T>(v.a)), d, stored, stream);
-    store_whole(hn::Combine(d, narrow<T>(v.d), narrow<T>(v.c)), d, stored + 2 * lanes, stream);
+    store_whole(hn::Combine(d, narrow<T>(v.b), narrow<T>(v.a)), d, stored, non_temporal);
+    store_whole(hn::Combine(d, narrow<T>(v.d), narrow<T>(v.c)), d, stored + 2 * lanes, non_temporal);
   } else {
-    store_whole(v.a, d, stored, stream);
-    store_whole(v.b, d, stored + lanes, stream);
-    store_whole(v.c, d, stored + 2 * lanes, stream);
-    store_whole(v.d, d, stored + 3 * lanes, stream);
+    static_assert(sizeof(T) == 4);
+    store_whole(v.a, d, stored, non_temporal);
+    store_whole(v.b, d, stored + lanes, non_temporal);
+    store_whole(v.c, d, stored + 2 * lanes, non_temporal);
+    store_whole(v.d, d, stored + 3 * lanes, non_temporal);
   }
 }
 
-/// Asks for the cache line `bytes_ahead` after `at`, which need not exist. Arm's own prefetchers need no help.
-HWY_INLINE void prefetch_line(const void* at, size_t bytes_ahead) {
+/// Prefetches the cache line `bytes_ahead` after `at`. That address need not be valid.
+/// On Arm this does nothing: the hardware prefetcher is left to do the work.
+HWY_INLINE void prefetch_cache_line(const void* at, size_t bytes_ahead) {
   if constexpr (HWY_ARCH_X86 != 0) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic beyond an array is undefined
     __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(at) + bytes_ahead));
   }
 }
 
+/// Prefetches as many cache lines as a block of T covers.
 template <class T>
 HWY_INLINE void prefetch_block(const T* at, size_t bytes_ahead) {
-  for (size_t byte = 0; byte < block * sizeof(T); byte += 64) prefetch_line(at, bytes_ahead + byte);
+  for (size_t byte = 0; byte < block * sizeof(T); byte += cache_line_bytes) prefetch_cache_line(at, bytes_ahead + byte);
 }
+
+}  // namespace opsweep::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

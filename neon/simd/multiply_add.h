@@ -1,9 +1,34 @@
-// The multiply-add instructions that products are built on. Include it inside a kernel file's Highway namespace.
+// The multiply-add instructions that matmul and conv2d are built on, each wrapped as a form with one interface.
 //
-// A form adds `unit` neighbouring products to each lane of a vector of sums. `weights` loads a unit for each lane.
-// `inputs` loads `steps` units that all lanes share, and may read a whole vector; `add<Step>` uses one of them.
+// Each lane of an accumulator belongs to one output channel. An instruction multiplies each lane's own weights by
+// inputs that all lanes share, and adds the products to the lane. A form has:
+//
+//   Element, Weight, Lane  The types of a packed input, a packed weight and an accumulator's lane.
+//   unit                   How many consecutive terms of the sum one instruction adds to a lane: 1, 2 or 4.
+//   steps                  How many units one load of inputs holds.
+//   weights(from)          Loads a unit of weights for each lane.
+//   inputs(from)           Loads `steps` units of inputs. It may read a whole vector.
+//   accumulate<Step>       Adds the products of the weights with unit `Step` of the inputs.
+//
+// A tile is the accumulators that stay in registers: `tile_height` pixels by `tile_vectors` vectors of channels.
+#if defined(OPSWEEP_NEON_SIMD_MULTIPLY_ADD_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPSWEEP_NEON_SIMD_MULTIPLY_ADD_H
+#undef OPSWEEP_NEON_SIMD_MULTIPLY_ADD_H
+#else
+#define OPSWEEP_NEON_SIMD_MULTIPLY_ADD_H
+#endif
 
-/// The same products for floats, and for integers of any size, whose sums wrap.
+#include <sys/auxv.h>
+
+#include <cstring>
+#include <type_traits>
+
+#include "neon/simd/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opsweep::cpu::HWY_NAMESPACE {
+
+/// a * b + sum. Integer sums wrap.
 template <class T>
 HWY_INLINE VectorOf<T> multiply_add(VectorOf<T> a, VectorOf<T> b, VectorOf<T> sum) {
   if constexpr (std::is_integral_v<T>) {
@@ -13,17 +38,21 @@ HWY_INLINE VectorOf<T> multiply_add(VectorOf<T> a, VectorOf<T> b, VectorOf<T> su
   }
 }
 
+/// a * b + sum, where integer factors must fit in int16.
 HWY_INLINE Floats multiply_add_small(Floats a, Floats b, Floats sum) { return hn::MulAdd(a, b, sum); }
 
 #if HWY_ARCH_X86
 
+// 24 accumulators of AVX-512's 32 registers, or 12 of the others' 16. The rest hold a row of weights and an input.
 inline constexpr size_t tile_height = 6;
 inline constexpr size_t tile_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
 
+/// Whether ByteDotForm can run.
 inline bool has_byte_dot() { return HWY_TARGET <= HWY_AVX3_DL; }
 
+/// x86 multiplies whole vectors only, so one unit of inputs, which is 32 bits, is broadcast to every lane.
 template <class T, class Sum>
-struct WordLoads {
+struct BroadcastLoads {
   using Element = T;
   using Weight = T;
   using Lane = Sum;
@@ -32,26 +61,27 @@ struct WordLoads {
 
   static HWY_INLINE VectorOf<Sum> weights(const T* from) { return load(reinterpret_cast<const Sum*>(from)); }
   static HWY_INLINE VectorOf<Sum> inputs(const T* from) {
-    Sum word;
-    std::memcpy(&word, from, sizeof(word));
-    return splat(word);
+    Sum unit_bits;
+    std::memcpy(&unit_bits, from, sizeof(unit_bits));
+    return splat(unit_bits);
   }
 };
 
+/// 32-bit inputs and weights: floats, or codes whose offsets put them beyond int16.
 template <class T>
-struct WordForm : WordLoads<T, T> {
+struct WordForm : BroadcastLoads<T, T> {
   template <size_t Step>
-  static HWY_INLINE VectorOf<T> add(VectorOf<T> sum, VectorOf<T> w, VectorOf<T> x) {
+  static HWY_INLINE VectorOf<T> accumulate(VectorOf<T> sum, VectorOf<T> w, VectorOf<T> x) {
     return multiply_add<T>(w, x, sum);
   }
 };
 
 // Highway 1.0 compiles its VNNI target without the AVX-512 form of these instructions, so they are assembly.
 
-/// PMADDWD, or VPDPWSSD.
-struct WideningForm : WordLoads<int16_t, int32_t> {
+/// 16-bit inputs and weights, two terms at a time: PMADDWD, or VPDPWSSD.
+struct WideningForm : BroadcastLoads<int16_t, int32_t> {
   template <size_t Step>
-  static HWY_INLINE Ints add(Ints sum, Ints w, Ints x) {
+  static HWY_INLINE Ints accumulate(Ints sum, Ints w, Ints x) {
 #if HWY_TARGET <= HWY_AVX3_DL
     asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(x.raw), "v"(w.raw));
     return sum;
@@ -65,7 +95,7 @@ struct WideningForm : WordLoads<int16_t, int32_t> {
   }
 };
 
-/// Half the bytes to fetch, for one more instruction.
+/// Keeps the weights as bytes, and widens them as they load: half the memory traffic, for one more instruction.
 struct NarrowWeightsForm : WideningForm {
   using Weight = int8_t;
   static HWY_INLINE Ints weights(const int8_t* from) {
@@ -74,31 +104,35 @@ struct NarrowWeightsForm : WideningForm {
   }
 };
 
-/// For factors that fit in 16 bits. PMADDWD has twice the rate of PMULLD.
-HWY_INLINE Ints multiply_add_small(Ints a, Ints b, Ints sum) { return WideningForm::add<0>(sum, a & splat(0xFFFF), b); }
+/// PMADDWD has twice the throughput of PMULLD. With the upper half of `a` cleared, its second product is 0.
+HWY_INLINE Ints multiply_add_small(Ints a, Ints b, Ints sum) {
+  return WideningForm::accumulate<0>(sum, a & splat(0xFFFF), b);
+}
 
 #if HWY_TARGET <= HWY_AVX3_DL
-/// VPDPBUSD: unsigned inputs and signed weights.
-struct ByteDotForm : WordLoads<uint8_t, int32_t> {
+/// Unsigned 8-bit inputs and signed 8-bit weights, four terms at a time: VPDPBUSD.
+struct ByteDotForm : BroadcastLoads<uint8_t, int32_t> {
   template <size_t Step>
-  static HWY_INLINE Ints add(Ints sum, Ints w, Ints x) {
+  static HWY_INLINE Ints accumulate(Ints sum, Ints w, Ints x) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(x.raw), "v"(w.raw));
     return sum;
   }
 };
 #else
-using ByteDotForm = WideningForm;  // Never chosen.
+using ByteDotForm = WideningForm;  // Only so that callers compile: has_byte_dot() is false here.
 #endif
 
 #else
 
+// 20 accumulators of the 32 registers. The rest hold four vectors of weights and five of inputs.
 inline constexpr size_t tile_height = 5;
 inline constexpr size_t tile_vectors = 4;
 
 inline bool has_byte_dot() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
 
+/// NEON can multiply by one chosen lane of a vector ("by element"), so one load of inputs serves several steps.
 template <class T, class Sum, size_t Unit>
-struct LaneLoads {
+struct ByElementLoads {
   using Element = T;
   using Weight = T;
   using Lane = Sum;
@@ -111,9 +145,9 @@ struct LaneLoads {
 
 /// FMLA or MLA, by element.
 template <class T>
-struct WordForm : LaneLoads<T, T, 1> {
+struct WordForm : ByElementLoads<T, T, 1> {
   template <size_t Step>
-  static HWY_INLINE VectorOf<T> add(VectorOf<T> sum, VectorOf<T> w, VectorOf<T> x) {
+  static HWY_INLINE VectorOf<T> accumulate(VectorOf<T> sum, VectorOf<T> w, VectorOf<T> x) {
     if constexpr (std::is_integral_v<T>) {
       return Ints(vmlaq_laneq_s32(sum.raw, w.raw, x.raw, Step));
     } else {
@@ -125,9 +159,9 @@ struct WordForm : LaneLoads<T, T, 1> {
 HWY_INLINE Ints multiply_add_small(Ints a, Ints b, Ints sum) { return a * b + sum; }
 
 /// SMLAL, by element.
-struct WideningForm : LaneLoads<int16_t, int32_t, 1> {
+struct WideningForm : ByElementLoads<int16_t, int32_t, 1> {
   template <size_t Step>
-  static HWY_INLINE Ints add(Ints sum, hn::Vec64<int16_t> w, hn::Vec128<int16_t> x) {
+  static HWY_INLINE Ints accumulate(Ints sum, hn::Vec64<int16_t> w, hn::Vec128<int16_t> x) {
     return Ints(vmlal_laneq_s16(sum.raw, w.raw, x.raw, Step));
   }
 };
@@ -139,13 +173,18 @@ struct NarrowWeightsForm : WideningForm {
   }
 };
 
-/// SDOT, by element. As assembly it needs no compiler flag, so nothing else can stray beyond Armv8.0.
-struct ByteDotForm : LaneLoads<int8_t, int32_t, 4> {
+/// SDOT, by element. As assembly it needs no -march flag, which would let the compiler use Armv8.2 elsewhere too.
+struct ByteDotForm : ByElementLoads<int8_t, int32_t, 4> {
   template <size_t Step>
-  static HWY_INLINE Ints add(Ints sum, hn::Vec128<int8_t> w, hn::Vec128<int8_t> x) {
+  static HWY_INLINE Ints accumulate(Ints sum, hn::Vec128<int8_t> w, hn::Vec128<int8_t> x) {
     asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sum.raw) : "w"(w.raw), "w"(x.raw), "i"(Step));
     return sum;
   }
 };
+
+#endif
+
+}  // namespace opsweep::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
 
 #endif

@@ -1,25 +1,42 @@
-// Loads and stores of a vector's first lanes, which touch no other memory. Part of simd.h.
-// Without masks they go by halves and then by words: a call to memcpy would cost every vector register.
+// Loads and stores of a vector's first lanes, for tails. They touch no memory beyond those lanes.
+//
+// AVX-512 has masked moves for this. Other targets halve the vector until it fits in 8 bytes, and move that as
+// integers. memcpy with a variable size would be simpler, but the call would spill every live vector.
+#if defined(OPSWEEP_NEON_SIMD_PARTIAL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPSWEEP_NEON_SIMD_PARTIAL_H
+#undef OPSWEEP_NEON_SIMD_PARTIAL_H
+#else
+#define OPSWEEP_NEON_SIMD_PARTIAL_H
+#endif
+
+#include <cstdint>
+#include <cstring>
+
+#include "neon/simd/vectors.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opsweep::cpu::HWY_NAMESPACE {
 
 inline constexpr bool has_lane_masks = HWY_ARCH_X86 != 0 && HWY_TARGET <= HWY_AVX3;
 
-/// Calls `move(offset, word)` for two words, which may overlap, that cover 1 to 8 bytes.
+/// Covers 1 to 8 bytes without a loop: calls `move(offset, integer)` for the first and the last 4 or 2 bytes, which may
+/// overlap, or for a single byte. The type of `integer` gives the size.
 template <class Move>
 HWY_INLINE void for_both_ends(size_t bytes, Move move) {
-  const auto both = [&](auto word) OPSWEEP_INLINE {
-    move(0, word);
-    move(bytes - sizeof(word), word);
+  const auto both = [&](auto integer) OPSWEEP_INLINE {
+    move(0, integer);
+    move(bytes - sizeof(integer), integer);
   };
   if (bytes >= 4) return both(uint32_t{});
   if (bytes >= 2) return both(uint16_t{});
   move(0, uint8_t{});
 }
 
-/// A vector of up to 8 bytes, as one lane.
+/// The tag that views a vector of up to 8 bytes as one unsigned lane.
 template <class D>
-using AsWord = hn::Repartition<hwy::UnsignedFromSize<hn::MaxLanes(D{}) * sizeof(hn::TFromD<D>)>, D>;
+using AsInteger = hn::Repartition<hwy::UnsignedFromSize<hn::MaxLanes(D{}) * sizeof(hn::TFromD<D>)>, D>;
 
-/// At least one lane; the others are 0.
+/// Loads `count` lanes, from 1 to all of them. The others are 0.
 template <class D>
 HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* from, size_t count) {
   constexpr size_t half = hn::MaxLanes(D{}) / 2;
@@ -33,14 +50,15 @@ HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* from, size_t count) {
   } else {
     if (count == 2 * half) return hn::LoadU(d, from);
     std::uint64_t bits = 0;
-    for_both_ends(count * sizeof(*from), [&](size_t offset, auto word) OPSWEEP_INLINE {
-      std::memcpy(&word, reinterpret_cast<const uint8_t*>(from) + offset, sizeof(word));
-      bits |= std::uint64_t{word} << (8 * offset);
+    for_both_ends(count * sizeof(*from), [&](size_t offset, auto integer) OPSWEEP_INLINE {
+      std::memcpy(&integer, reinterpret_cast<const uint8_t*>(from) + offset, sizeof(integer));
+      bits |= std::uint64_t{integer} << (8 * offset);
     });
-    return hn::BitCast(d, hn::Set(AsWord<D>(), static_cast<hn::TFromD<AsWord<D>>>(bits)));
+    return hn::BitCast(d, hn::Set(AsInteger<D>(), static_cast<hn::TFromD<AsInteger<D>>>(bits)));
   }
 }
 
+/// Stores `count` lanes, from 1 to all of them.
 template <class D>
 HWY_INLINE void store_first(hn::Vec<D> v, D d, hn::TFromD<D>* to, size_t count) {
   constexpr size_t half = hn::MaxLanes(D{}) / 2;
@@ -54,10 +72,15 @@ HWY_INLINE void store_first(hn::Vec<D> v, D d, hn::TFromD<D>* to, size_t count) 
     if (whole > 0) hn::StoreU(hn::LowerHalf(halved, v), halved, to);
     store_first(whole > 0 ? hn::UpperHalf(halved, v) : hn::LowerHalf(halved, v), halved, to + whole, count - whole);
   } else {
-    const std::uint64_t bits = hn::GetLane(hn::BitCast(AsWord<D>(), v));
-    for_both_ends(count * sizeof(*to), [&](size_t offset, auto word) OPSWEEP_INLINE {
-      word = static_cast<decltype(word)>(bits >> (8 * offset));
-      std::memcpy(reinterpret_cast<uint8_t*>(to) + offset, &word, sizeof(word));
+    const std::uint64_t bits = hn::GetLane(hn::BitCast(AsInteger<D>(), v));
+    for_both_ends(count * sizeof(*to), [&](size_t offset, auto integer) OPSWEEP_INLINE {
+      integer = static_cast<decltype(integer)>(bits >> (8 * offset));
+      std::memcpy(reinterpret_cast<uint8_t*>(to) + offset, &integer, sizeof(integer));
     });
   }
 }
+
+}  // namespace opsweep::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,16 +1,29 @@
-// The primitives on SSSE3, AVX2 and AVX-512. aarch64.h has the same names. Part of simd.h.
+// The primitives on SSSE3, AVX2 and AVX-512. primitives.h says what each one does.
+// An AVX-512 intrinsic with the mask 0xFFFF acts on all 16 lanes.
+#if defined(OPSWEEP_NEON_SIMD_X86_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPSWEEP_NEON_SIMD_X86_H
+#undef OPSWEEP_NEON_SIMD_X86_H
+#else
+#define OPSWEEP_NEON_SIMD_X86_H
+#endif
 
-inline constexpr bool has_streaming_stores = true;
+#include <cstdint>
+#include <type_traits>
 
-/// Bounds that keep a NaN in `v`: maxps and minps give their second operand.
+#include "neon/simd/vectors.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace opsweep::cpu::HWY_NAMESPACE {
+
+inline constexpr bool has_non_temporal_stores = true;
+
+// MAXPS and MINPS return their second operand if either is NaN, so the order of the operands matters here.
 HWY_INLINE Floats at_least(Floats v, Floats low) { return hn::Max(low, v); }
 HWY_INLINE Floats at_most(Floats v, Floats high) { return hn::Min(high, v); }
 
-/// NaN if either is.
 HWY_INLINE Floats max_or_nan(Floats a, Floats b) { return hn::IfThenElse(hn::IsNaN(a), a, hn::Max(a, b)); }
 HWY_INLINE Floats min_or_nan(Floats a, Floats b) { return hn::IfThenElse(hn::IsNaN(a), a, hn::Min(a, b)); }
 
-/// Halves to even, for v < 2^31. Anything below -2^31 gives INT32_MIN. NaN must not reach it.
 HWY_INLINE Ints round_to_int(Floats v) {
 #if HWY_TARGET <= HWY_AVX3
   return Ints{_mm512_maskz_cvtps_epi32(0xFFFF, v.raw)};
@@ -31,12 +44,17 @@ HWY_INLINE hn::Vec<Narrow<uint16_t>> to_half(Floats v) {
   return hn::BitCast(Narrow<uint16_t>(), hn::DemoteTo(Narrow<hwy::float16_t>(), v));
 }
 
-#else  // Without F16C, Highway loads inf as 65536 and truncates on storing.
+#else
+
+// SSSE3 has no f16 conversions, and Highway's emulation loads infinity as 65536 and truncates when it stores.
+// An f16 has 10 fraction bits and an exponent bias of 15; a float has 23 and 127. Hence the shifts by 13, and 112.
 
 HWY_INLINE Floats from_half(hn::Vec<Narrow<uint16_t>> bits) {
   const Ints wide = hn::PromoteTo(di, bits);
   const Ints magnitude = wide & splat(0x7FFF);
+  // Below 0x400 the value is subnormal: its bits count multiples of 2^-24.
   const Floats subnormal = hn::ConvertTo(df, magnitude) * splat(0x1p-24F);
+  // Above 0x7BFF it is infinite or NaN, and the exponent must go from 31 to 255.
   const Ints rebias = hn::IfThenElse(magnitude > splat(0x7BFF), splat(224 << 23), splat(112 << 23));
   const Ints normal = hn::ShiftLeft<13>(magnitude) + rebias;
   const Ints value = hn::IfThenElse(magnitude < splat(0x400), hn::BitCast(di, subnormal), normal);
@@ -44,20 +62,21 @@ HWY_INLINE Floats from_half(hn::Vec<Narrow<uint16_t>> bits) {
 }
 
 HWY_INLINE hn::Vec<Narrow<uint16_t>> to_half(Floats v) {
-  // Adding 2^(exponent + 13) rounds at half precision, and leaves the significand in the low bits.
+  // 65536 becomes infinity. 2^-14 is the smallest normal f16, and the subnormals share its spacing.
   const Floats magnitude = hn::Min(hn::Abs(v), splat(65536.0F));
   const Ints exponent = hn::BitCast(di, hn::Max(magnitude, splat(0x1p-14F))) & splat(0xFF << 23);
+  // Adding 2^(exponent + 13) rounds to f16's precision, and leaves the significand in the low bits.
   const Ints rounded = hn::BitCast(di, magnitude + hn::BitCast(df, exponent + splat(13 << 23)));
+  // The significand's leading 1 carries into the exponent, so the bias to remove is 113 rather than 112.
   const Ints finite = hn::ShiftRight<13>(exponent - splat(113 << 23)) + (rounded & splat(0xFFF));
   const Ints value = hn::IfThenElse(hn::RebindMask(di, hn::IsNaN(v)), splat(0x7E00), finite);
-  // With the sign extended, the signed pack keeps all 16 bits.
+  // Extending the sign keeps the value within int16, so the saturating pack changes no bit.
   const Ints sign = hn::ShiftRight<16>(hn::BitCast(di, v) & splat(INT32_MIN));
   return hn::BitCast(Narrow<uint16_t>(), hn::DemoteTo(Narrow<int16_t>(), value | sign));
 }
 
 #endif
 
-/// A block of 8-bit codes, widened.
 template <class Code>
 HWY_INLINE Four<Ints> widen_codes(const Code* from) {
   const Narrow<Code> d;
@@ -65,14 +84,13 @@ HWY_INLINE Four<Ints> widen_codes(const Code* from) {
           hn::PromoteTo(di, hn::LoadU(d, from + 2 * lanes)), hn::PromoteTo(di, hn::LoadU(d, from + 3 * lanes))};
 }
 
-/// Four vectors as one of 8-bit codes, saturated.
 template <class Code>
 HWY_INLINE Bytes narrow_codes(const Four<Ints>& v) {
   constexpr bool is_signed = std::is_signed_v<Code>;
 #if HWY_TARGET <= HWY_AVX3
   const __m512i low = _mm512_packs_epi32(v.a.raw, v.b.raw);
   const __m512i high = _mm512_packs_epi32(v.c.raw, v.d.raw);
-  // The packs work within 128-bit lanes; the permutation puts the words back in order.
+  // The packs interleave their operands 128 bits at a time. The permutation restores the order.
   return Bytes{
       _mm512_maskz_permutexvar_epi32(0xFFFF, _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
                                      is_signed ? _mm512_packs_epi16(low, high) : _mm512_packus_epi16(low, high))};
@@ -88,7 +106,7 @@ HWY_INLINE Bytes narrow_codes(const Four<Ints>& v) {
 #endif
 }
 
-/// floor((a b + 2^30) / 2^31), as SQRDMULH. At most one operand is INT32_MIN.
+// x86 multiplies only the even lanes to 64 bits, so the odd ones take a second multiply. Each result is bits 31 to 62.
 HWY_INLINE Ints high_multiply(Ints a, Ints b) {
   const hn::ScalableTag<std::uint64_t> wide;
   const auto half = hn::Set(wide, 1U << 30U);
@@ -98,16 +116,23 @@ HWY_INLINE Ints high_multiply(Ints a, Ints b) {
 }
 
 #if HWY_TARGET <= HWY_AVX3
-/// v less the nearest whole number; 0 for an infinity.
+// Only AVX-512 has these three.
+
+/// v minus the nearest integer, exactly: -1/2 to 1/2, and 0 for an infinity.
 HWY_INLINE Floats fraction(Floats v) { return Floats{_mm512_maskz_reduce_ps(0xFFFF, v.raw, 0)}; }
 
-/// For each lane, the lane of `table` that the low four bits of its index name.
+/// table[index % 16] in each lane.
 HWY_INLINE Floats pick_lanes(Floats table, Ints index) {
   return Floats{_mm512_maskz_permutexvar_ps(0xFFFF, index.raw, table.raw)};
 }
 
-/// v * 2^whole
+/// v * 2^whole, where `whole` holds integers.
 HWY_INLINE Floats scale_by_power(Floats v, Floats whole) {
   return Floats{_mm512_maskz_scalef_ps(0xFFFF, v.raw, whole.raw)};
 }
+#endif
+
+}  // namespace opsweep::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
 #endif

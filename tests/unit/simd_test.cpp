@@ -1,8 +1,13 @@
-// The primitives whose portable forms differ between instruction sets, on each target that this machine runs.
+// Checks the vector primitives that each instruction set implements in its own way, on every target that this machine
+// runs.
 #include <gtest/gtest.h>
 #include <opsweep/element.h>
+#include <opsweep/error.h>
 
-#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#include "neon/storage.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tests/unit/simd_test.cpp"
@@ -16,6 +21,8 @@ namespace opsweep::cpu::HWY_NAMESPACE {
 float widened(uint16_t bits) { return hn::GetLane(from_half(hn::Set(Narrow<uint16_t>(), bits))); }
 uint16_t narrowed(float value) { return hn::GetLane(to_half(splat(value))); }
 
+/// Every finite f16 converts both ways exactly. The midpoint to the next one rounds to even, and just above it rounds
+/// up.
 void check_halves() {
   for (uint16_t bits = 0; bits < 0x7C00; ++bits) {
     const auto value = static_cast<float>(half_to_double(bits));
@@ -42,6 +49,8 @@ void check_nans_and_rounding() {
   EXPECT_EQ(hn::GetLane(round_to_int(splat(-1e20F))), INT32_MIN);
 }
 
+/// The errors that simd/math.h states, over the range of normal floats. The odd step avoids sampling only round
+/// fractions.
 void check_stated_errors() {
   for (int step = -12500; step <= 12600; ++step) {
     const float t = static_cast<float>(step) * 0.010007F;
@@ -66,6 +75,14 @@ HWY_AFTER_NAMESPACE();
 namespace opsweep::cpu {
 
 HWY_EXPORT(check_primitives);
+
+TEST(Storage, AnUnlistedTypeIsUnsupported) {
+  using enum DataType;
+  const auto size = []<class T>() { return sizeof(T); };
+  EXPECT_EQ((with_storage<f32, f16>(f32, size)), 4U);
+  EXPECT_EQ((with_storage<f32, f16>(f16, size)), 2U);
+  EXPECT_THROW((with_storage<f32, f16>(qsymm16, size)), Unsupported);
+}
 
 TEST(Simd, PrimitivesKeepTheirContractsOnEachTarget) {
 #if HWY_ARCH_X86
