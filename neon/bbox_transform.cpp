@@ -68,7 +68,7 @@ class BoxTransformer {
   }
 
  private:
-  /// In elements: whole blocks on every target, and few enough that the repeated corners stay in the L1 cache.
+  /// In elements: whole quads on every target, and few enough that the repeated corners stay in the L1 cache.
   static constexpr size_t chunk_length = 512;
   static constexpr bool quantized = std::is_integral_v<Box>;
 
@@ -113,15 +113,15 @@ class BoxTransformer {
       return regroup(clamped(centre - new_half), clamped(centre + new_half - splat(task.correction)));
     };
     const auto stored = [](Floats v) OPSWEEP_INLINE { return round_if_code<Box>(v); };
-    for_blocks(
+    for_quads(
         count,
         [&](size_t i) OPSWEEP_INLINE {
-          prefetch_block(deltas + i, prefetch_bytes);
-          const Four<Floats> box = load_block(corners + i);
-          const Four<Floats> delta = apply_to_each(centred, load_block(deltas + i));
+          prefetch_quad(deltas + i, prefetch_bytes);
+          const Four<Floats> box = load_quad(corners + i);
+          const Four<Floats> delta = apply_to_each(centred, load_quad(deltas + i));
           const auto [a, b] = transform_pair(box.a, box.b, delta.a, delta.b);
           const auto [c, d] = transform_pair(box.c, box.d, delta.c, delta.d);
-          store_block(apply_to_each(stored, Four<Floats>{a, b, c, d}), y.data + i, y.non_temporal);
+          store_quad(apply_to_each(stored, Four<Floats>{a, b, c, d}), y.data + i, y.non_temporal);
         },
         [&](size_t i, size_t n) OPSWEEP_INLINE {
           const Floats box = load(corners + i);

@@ -46,7 +46,7 @@ void combine_codes(const Chunk& chunk, ops::BinaryTask task) {
   };
   const auto low = static_cast<int32_t>(task.low);
   const auto high = static_cast<int32_t>(task.high);
-  map_blocks<Code, Code, Code>(chunk, [&](const Code* x, const Code* y) OPSWEEP_INLINE {
+  map_quads<Code, Code, Code>(chunk, [&](const Code* x, const Code* y) OPSWEEP_INLINE {
     return narrow_between<Code>(apply_to_each(combine, load_centred(x, task.x_offset), load_centred(y, task.y_offset)),
                                 low, high);
   });

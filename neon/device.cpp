@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstring>
 
+#include "core/arithmetic.h"
 #include "core/check.h"
 #include "neon/processor.h"
 #include "neon/targets.h"

@@ -42,7 +42,7 @@ struct Operand {
 /// `count` elements of each operand and of the output. The output may be the first operand's memory.
 struct Chunk {
   static constexpr std::size_t max_operands = 4;
-  /// `count` is a multiple of this, which is whole blocks on every target, so a kernel has no tail.
+  /// `count` is a multiple of this, which is whole quads on every target, so a kernel has no tail.
   static constexpr std::size_t granule = 64;
 
   std::array<const void*, max_operands> operands{};

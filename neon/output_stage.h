@@ -64,7 +64,7 @@ class CodeClamp {
     return hn::Min(hn::Max(scaled, splat(low_ - offset_)), splat(high_ - offset_)) + splat(offset_);
   }
 
-  /// The same for a block, narrowed to 8-bit codes. `RightOnly` says that such a Rescale made the values. They are then
+  /// The same for a quad, narrowed to 8-bit codes. `RightOnly` says that such a Rescale made the values. They are then
   /// within +-2^30, so adding the offset needs no saturation.
   template <class Code, bool RightOnly>
   [[nodiscard]] HWY_INLINE Bytes to_bytes(const Four<Ints>& scaled) const {

@@ -110,7 +110,7 @@ struct Halves {
   }
 };
 
-/// Widens again, to a block of int32.
+/// Widens again, to a quad of int32.
 HWY_INLINE Four<Ints> quarters(Halves<int16_t> v) {
   const auto lower = Halves<int32_t>::of(v.lower);
   const auto upper = Halves<int32_t>::of(v.upper);

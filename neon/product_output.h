@@ -69,16 +69,16 @@ void finish_codes(const StripOutput& strip) {
   const auto rescale_at = [&](size_t column) OPSWEEP_INLINE {
     return Rescale<Mode, Biased>(load(strip.multipliers + column), load(strip.shifts + column));
   };
-  // A full panel is one block, so each pixel's codes narrow to a single vector, and take one clamp and one store.
+  // A full panel is one quad, so each pixel's codes narrow to a single vector, and take one clamp and one store.
   if constexpr (Biased && tile_vectors == 4) {
-    if (strip.columns == block) {
+    if (strip.columns == quad) {
       const Four<Rescale<Mode, Biased>> rescale{rescale_at(0), rescale_at(lanes), rescale_at(2 * lanes),
                                                 rescale_at(3 * lanes)};
       const size_t pitch = task.out_channels();
       const auto* sums = static_cast<const int32_t*>(strip.sums);
       auto* out = static_cast<uint8_t*>(strip.output);
-      for (const int32_t* const end = sums + strip.pixels * block; sums != end; sums += block, out += pitch) {
-        const Four<Ints> v = load_block(sums);
+      for (const int32_t* const end = sums + strip.pixels * quad; sums != end; sums += quad, out += pitch) {
+        const Four<Ints> v = load_quad(sums);
         hn::StoreU(clamp.to_bytes<Code, true>({rescale.a(v.a), rescale.b(v.b), rescale.c(v.c), rescale.d(v.d)}), db,
                    out);
       }

@@ -103,7 +103,7 @@ class Tile {
     // Without this barrier, GCC loads the weights of later steps early, and spills accumulators to make room.
     if constexpr (Form::steps > 1) asm volatile("" : : : "memory");
     // With one pixel, each weight is used only once, so the loop is bound by fetching them.
-    if constexpr (Height == 1) prefetch_block(weights_, prefetch_bytes);
+    if constexpr (Height == 1) prefetch_quad(weights_, prefetch_bytes);
     decltype(Form::weights(weights_)) w[Vectors];
     OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v, weights_ += lanes * Form::unit) w[v] = Form::weights(weights_);
     OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) {

@@ -40,7 +40,7 @@ void convert_per_tensor(const Chunk& chunk, Quantization from, Ints to_offset) {
       return x * splat(from.scale);
     }
   };
-  map_blocks<Out, In>(
+  map_quads<Out, In>(
       chunk, [&](const In* in) OPSWEEP_INLINE { return apply_to_each(convert, load_centred(in, from.offset)); });
 }
 

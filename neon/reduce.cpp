@@ -197,25 +197,25 @@ class Reduction {
     }
   }
 
-  /// Across lines, rows shorter than two blocks would leave lanes idle, so several are read as one wide row, and its
-  /// columns are merged afterwards. This is how many: a power of two that makes up to 8 blocks, and leaves at least 16
+  /// Across lines, rows shorter than two quads would leave lanes idle, so several are read as one wide row, and its
+  /// columns are merged afterwards. This is how many: a power of two that makes up to 8 quads, and leaves at least 16
   /// wide rows. ArgMax cannot do so, since it needs its rows in order.
   [[nodiscard]] size_t choose_rows_per_wide_row() const {
-    if (task_.along || task_.form == ReduceForm::index || task_.columns >= 2 * block) return 1;
-    return std::bit_floor(std::max<size_t>(std::min(8 * block / task_.columns, task_.rows / 16), 1));
+    if (task_.along || task_.form == ReduceForm::index || task_.columns >= 2 * quad) return 1;
+    return std::bit_floor(std::max<size_t>(std::min(8 * quad / task_.columns, task_.rows / 16), 1));
   }
 
   /// The outputs in a tile. Along lines, it has about two longest pieces of input. Across lines, the columns are
-  /// divided evenly, in multiples of the widest block.
+  /// divided evenly, in multiples of the widest quad.
   [[nodiscard]] size_t choose_tile_width() const {
     constexpr size_t max_rows = 512;
     constexpr size_t max_row_bytes = 8192;
-    constexpr size_t widest_block = 64;
+    constexpr size_t widest_quad = 64;
     if (task_.along) {
       return std::min(task_.rows, round_up(std::clamp<size_t>(longest_piece * 2 / task_.columns, 1, max_rows), lanes));
     }
     const size_t tiles = ceil_div(task_.columns * size_of(input_.dtype), max_row_bytes);
-    return std::min(task_.columns, round_up(ceil_div(task_.columns, tiles), widest_block));
+    return std::min(task_.columns, round_up(ceil_div(task_.columns, tiles), widest_quad));
   }
 
   /// How many elements of a line one piece covers. Across lines it is 64 wide rows, so a 7x7 mean is one piece.

@@ -49,7 +49,7 @@ struct Piece {
 
 /// The most elements of a row in one piece. Each lane of the four accumulators then adds 128 of them. With the pairwise
 /// merges that follow, that stays within the 167 roundings that a sum's bound allows. It is also ByteTotal's limit.
-inline constexpr size_t longest_piece = 128 * block;
+inline constexpr size_t longest_piece = 128 * quad;
 
 template <class Form>
 HWY_INLINE Accumulator load_accumulator(Accumulators from) {
@@ -120,7 +120,7 @@ class PieceReducer {
     // The byte loops take taller bands, because they must widen their accumulators at the end of each.
     constexpr size_t max_band_rows = in_bytes ? 50 : 8;
     const size_t rows = piece.rows;
-    const size_t band = piece.columns < 4 * block ? rows : ceil_div(rows, ceil_div(rows, max_band_rows));
+    const size_t band = piece.columns < 4 * quad ? rows : ceil_div(rows, ceil_div(rows, max_band_rows));
     for (size_t row = 0; row < rows; row += band) {
       piece.rows = std::min(band, rows - row);
       reduce_band(static_cast<const T*>(piece.data) + row * piece.stride, piece, out, row > 0);
@@ -170,18 +170,18 @@ class PieceReducer {
     const auto term = [&](VectorOf<T> v) OPSWEEP_INLINE { return LineForm::single(decode(v, piece), identity.tag); };
     Accumulator result = identity;
     size_t i = 0;
-    if (piece.columns >= block) {
-      Four<Accumulator> accumulators = apply_to_each(term, load_block(x));
-      for (i = block; i + block <= piece.columns; i += block) {
-        prefetch_block(x + i, prefetch_bytes);
+    if (piece.columns >= quad) {
+      Four<Accumulator> accumulators = apply_to_each(term, load_quad(x));
+      for (i = quad; i + quad <= piece.columns; i += quad) {
+        prefetch_quad(x + i, prefetch_bytes);
         accumulators =
             apply_to_each([&](Accumulator acc, VectorOf<T> v) OPSWEEP_INLINE { return LineForm::merge(acc, term(v)); },
-                          accumulators, load_block(x + i));
+                          accumulators, load_quad(x + i));
       }
       result = LineForm::merge(LineForm::merge(accumulators.a, accumulators.b),
                                LineForm::merge(accumulators.c, accumulators.d));
     }
-    prefetch_block(x, prefetch_bytes);
+    prefetch_quad(x, prefetch_bytes);
 #pragma GCC unroll 1
     for (; i + lanes <= piece.columns; i += lanes) result = LineForm::merge(result, term(load(x + i)));
     if (const size_t n = piece.columns - i; n > 0) {
@@ -201,12 +201,12 @@ class PieceReducer {
     };
     size_t i = 0;
 #pragma GCC unroll 4
-    for (; i + block <= piece.columns; i += block) {
-      prefetch_block(x + i, prefetch_bytes);
+    for (; i + quad <= piece.columns; i += quad) {
+      prefetch_quad(x + i, prefetch_bytes);
       accumulate_bytes(flipped(hn::LoadU(db, x + i), piece));
     }
     if (const size_t n = piece.columns - i; n > 0) {
-      prefetch_block(x + i, prefetch_bytes);
+      prefetch_quad(x + i, prefetch_bytes);
       accumulate_bytes(first_lanes(flipped(load_at_least(db, x + i, n, piece), piece), n, hn::Zero(db)));
     }
     if constexpr (!Form::finds_max) return total.sums();
@@ -217,20 +217,20 @@ class PieceReducer {
   }
 
   /// The first position of `maximum` in the row at `x`, from `i` on. It must be there, so the search never reaches a
-  /// spare lane. The first loop skips whole blocks, and the second finds the lane.
+  /// spare lane. The first loop skips whole quads, and the second finds the lane.
   static HWY_INLINE size_t find_first(Floats maximum, const T* x, size_t i, const Piece& piece) {
     const auto is_maximum = [&](VectorOf<T> stored) OPSWEEP_INLINE {
       const Floats v = decode(stored, piece);
       return std::is_same_v<T, int32_t> ? hn::RebindMask(df, bits_of(v) == bits_of(maximum))
                                         : hn::Or(v == maximum, hn::IsNaN(v));
     };
-    for (; !codes && i + block <= piece.columns; i += block) {
+    for (; !codes && i + quad <= piece.columns; i += quad) {
       // This row was read a moment ago and is cached, so the memory bus is free to fetch the next tile's rows.
-      prefetch_block(x + i, piece.rows * piece.stride * sizeof(T));
-      const auto [a, b, c, d] = apply_to_each(is_maximum, load_block(x + i));
+      prefetch_quad(x + i, piece.rows * piece.stride * sizeof(T));
+      const auto [a, b, c, d] = apply_to_each(is_maximum, load_quad(x + i));
       if (!hn::AllFalse(df, hn::Or(hn::Or(a, b), hn::Or(c, d)))) break;
     }
-    for (; i < piece.columns; i += codes ? block : lanes) {
+    for (; i < piece.columns; i += codes ? quad : lanes) {
       std::intptr_t lane = 0;
       if constexpr (codes) {
         const auto code = static_cast<uint8_t>((static_cast<int32_t>(hn::GetLane(maximum)) + piece.zero) ^ piece.flip);
@@ -243,12 +243,12 @@ class PieceReducer {
     return 0;
   }
 
-  /// Calls `visit(address, row)` down a block of columns, and prefetches the same columns of the next band.
+  /// Calls `visit(address, row)` down a quad of columns, and prefetches the same columns of the next band.
   template <class Visit>
   static HWY_INLINE void for_rows(const T* x, const Piece& piece, Visit visit) {
 #pragma GCC unroll 4
     for (size_t row = 0; row < piece.rows; ++row, x += piece.stride) {
-      prefetch_block(x, piece.rows * piece.stride * sizeof(T));
+      prefetch_quad(x, piece.rows * piece.stride * sizeof(T));
       visit(x, row);
     }
   }
@@ -258,7 +258,7 @@ class PieceReducer {
     const auto store_or_merge = [&](Accumulator result, size_t i) OPSWEEP_INLINE {
       store_accumulator<Form>(continued ? Form::merge(load_accumulator<Form>(out + i), result) : result, out + i);
     };
-    for_blocks(
+    for_quads(
         piece.columns,
         [&](size_t i) OPSWEEP_INLINE {
           const Four<Accumulator> results = reduce_columns(x + i, piece);
@@ -277,7 +277,7 @@ class PieceReducer {
         });
   }
 
-  /// The accumulators of one block of columns, over the band's rows.
+  /// The accumulators of one quad of columns, over the band's rows.
   static HWY_INLINE Four<Accumulator> reduce_columns(const T* x, const Piece& piece) {
     if constexpr (!in_bytes) {
       Four<Accumulator> accumulators{Form::identity(), Form::identity(), Form::identity(), Form::identity()};
@@ -285,7 +285,7 @@ class PieceReducer {
         const auto accumulate_row = [&](Accumulator acc, VectorOf<T> v) OPSWEEP_INLINE {
           return accumulate<Form>(acc, decode(v, piece), position(row, piece));
         };
-        accumulators = apply_to_each(accumulate_row, accumulators, load_block(at));
+        accumulators = apply_to_each(accumulate_row, accumulators, load_quad(at));
       });
       return accumulators;
     } else if constexpr (Form::finds_max) {

@@ -47,8 +47,8 @@ struct Constants {
 /// Stores clamp(scale(operands...)), where `scale` takes a vector of each operand.
 template <class Out, bool RightOnly, class... In, class Scale>
 HWY_INLINE void map_to_codes(const Chunk& chunk, CodeClamp clamp, Scale scale) {
-  map_blocks<Out, In...>(chunk, [&](const In*... in) OPSWEEP_INLINE {
-    const Four<Ints> scaled = apply_to_each(scale, load_block(in)...);
+  map_quads<Out, In...>(chunk, [&](const In*... in) OPSWEEP_INLINE {
+    const Four<Ints> scaled = apply_to_each(scale, load_quad(in)...);
     if constexpr (is_byte_code<Out>) {
       return clamp.to_bytes<Out, RightOnly>(scaled);
     } else {

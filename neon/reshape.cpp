@@ -25,17 +25,16 @@ using Copy = void (*)(uint8_t*, const uint8_t*, size_t);
 template <bool NonTemporal, bool Interleaved>
 void copy_vectors(uint8_t* to, const uint8_t* from, size_t bytes) {
   const size_t head = std::min(bytes, bytes_to_cache_line(to));
-  const size_t body = (bytes - head) / (4 * block) * (4 * block);
+  const size_t body = (bytes - head) / (4 * quad) * (4 * quad);
   std::memcpy(to, from, head);
   constexpr size_t ranges = 8;
   for_each_range<ranges, interleaved_turn_bytes>(body, Interleaved, [&](size_t begin, size_t end) OPSWEEP_INLINE {
-    for (size_t i = head + begin; i < head + end; i += 4 * block) {
-      // A block of floats is four vectors, as one iteration is.
+    for (size_t i = head + begin; i < head + end; i += 4 * quad) {
+      // A quad of floats is four vectors, as one iteration is.
       if constexpr (NonTemporal)
-        prefetch_block(reinterpret_cast<const float*>(from + i),
-                       Interleaved ? interleaved_prefetch_bytes : prefetch_bytes);
-      for (size_t j = 0; j < 4 * block; j += block)
-        store_whole(hn::LoadU(db, from + i + j), db, to + i + j, NonTemporal);
+        prefetch_quad(reinterpret_cast<const float*>(from + i),
+                      Interleaved ? interleaved_prefetch_bytes : prefetch_bytes);
+      for (size_t j = 0; j < 4 * quad; j += quad) store_whole(hn::LoadU(db, from + i + j), db, to + i + j, NonTemporal);
     }
   });
   std::memcpy(to + head + body, from + head + body, bytes - head - body);

@@ -139,11 +139,11 @@ class RegionSampler {
                 columns, [&](size_t column) OPSWEEP_INLINE { return read(at + row * row_stride + column * channels); });
           });
         };
-        for_blocks(
+        for_quads(
             channels,
             [&](size_t i) OPSWEEP_INLINE {
-              const auto read = [&](const T* at) OPSWEEP_INLINE { return apply_to_each(value, load_block(at)); };
-              store_block(apply_to_each(finish, mean(x + i, read)), y + i);
+              const auto read = [&](const T* at) OPSWEEP_INLINE { return apply_to_each(value, load_quad(at)); };
+              store_quad(apply_to_each(finish, mean(x + i, read)), y + i);
             },
             [&](size_t i, size_t n) OPSWEEP_INLINE {
               store(finish(mean(x + i, [&](const T* at) OPSWEEP_INLINE { return value(load(at, n)); })), y + i, n);

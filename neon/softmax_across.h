@@ -79,11 +79,11 @@ class AcrossLines {
     size_t pitch;  ///< From one row to the next.
   };
 
-  /// As many lines as fill half of max_stored_terms, in whole blocks on every target.
+  /// As many lines as fill half of max_stored_terms, in whole quads on every target.
   static size_t choose_width(const ops::Lines& lines) {
-    constexpr size_t widest_block = 64;
-    const size_t fitting = max_stored_terms / 2 / lines.length / widest_block * widest_block;
-    return std::min(round_up(lines.inner, lanes), std::clamp(fitting, widest_block, max_width));
+    constexpr size_t widest_quad = 64;
+    const size_t fitting = max_stored_terms / 2 / lines.length / widest_quad * widest_quad;
+    return std::min(round_up(lines.inner, lanes), std::clamp(fitting, widest_quad, max_width));
   }
 
   [[nodiscard]] Tile tile_at(size_t number) const {
@@ -163,13 +163,13 @@ class AcrossLines {
                                     Term* HWY_RESTRICT totals, const T* upcoming) const {
     const auto accumulate = [&](auto total, auto term) OPSWEEP_INLINE { return total + form_.weight(term); };
     const auto term_of = [&](VectorOf<T> v, VectorOf<T> line_max) OPSWEEP_INLINE { return form_.term(v, line_max); };
-    for_blocks(
+    for_quads(
         count,
         [&](size_t i) OPSWEEP_INLINE {
-          prefetch_block(upcoming, i * sizeof(T));
-          const auto four = apply_to_each(term_of, load_block(x + i), load_block(maxima + i));
-          store_block(four, terms + i);
-          store_block(apply_to_each(accumulate, load_block(totals + i), four), totals + i);
+          prefetch_quad(upcoming, i * sizeof(T));
+          const auto four = apply_to_each(term_of, load_quad(x + i), load_quad(maxima + i));
+          store_quad(four, terms + i);
+          store_quad(apply_to_each(accumulate, load_quad(totals + i), four), totals + i);
         },
         [&](size_t i, size_t n) OPSWEEP_INLINE {
           const auto term = term_of(load(x + i, n), load(maxima + i));

@@ -28,21 +28,21 @@ namespace {
 
 /// The most terms that are summed in the lanes of one vector before the sum moves to a double. So few keep a float
 /// sum's error small, and a fixed-point sum within 32 bits.
-inline constexpr size_t terms_per_sum = 16 * block;
+inline constexpr size_t terms_per_sum = 16 * quad;
 /// The longest line that ShortLines takes. It keeps the terms of `lanes` lines on the stack.
-inline constexpr size_t longest_short_line = 4 * block;
+inline constexpr size_t longest_short_line = 4 * quad;
 
 /// Pass 1: a vector whose largest lane is the line's maximum. A NaN may be lost here, but its term will be NaN anyway.
 template <class T>
 HWY_INLINE VectorOf<T> lane_maxima(const T* x, size_t length) {
   if constexpr (std::is_integral_v<T>) {
-    if (length >= block) {
+    if (length >= quad) {
       const hn::ScalableTag<T> d;
       const auto as_bytes = [&](auto wide) OPSWEEP_INLINE { return hn::BitCast(d, wide); };
       // Codes are compared as bytes. Starting with the line's last vector, which may overlap the others, avoids a tail.
-      auto codes = hn::LoadU(d, x + length - block);
+      auto codes = hn::LoadU(d, x + length - quad);
 #pragma GCC unroll 4
-      for (size_t i = 0; i + block < length; i += block) codes = hn::Max(codes, hn::LoadU(d, x + i));
+      for (size_t i = 0; i + quad < length; i += quad) codes = hn::Max(codes, hn::LoadU(d, x + i));
       // Brings the maximum of each four bytes to the top byte of their 32-bit lane, and then widens it.
       codes = hn::Max(codes, as_bytes(hn::ShiftLeft<16>(hn::BitCast(du, codes))));
       codes = hn::Max(codes, as_bytes(hn::ShiftLeft<8>(hn::BitCast(du, codes))));
@@ -63,13 +63,13 @@ HWY_INLINE auto store_terms(const Form& form, const T* x, size_t count, VectorOf
   const auto term_of = [&](VectorOf<T> v) OPSWEEP_INLINE { return form.term(v, line_max); };
   const auto zero = splat(typename Form::Term{});
   auto total = zero;
-  for_blocks(
+  for_quads(
       count,
       [&](size_t i) OPSWEEP_INLINE {
-        prefetch_block(x + i, ahead);
-        if (y != nullptr) prefetch_block(y + i, ahead);
-        const auto four = apply_to_each(term_of, load_block(x + i));
-        store_block(four, terms + i);
+        prefetch_quad(x + i, ahead);
+        if (y != nullptr) prefetch_quad(y + i, ahead);
+        const auto four = apply_to_each(term_of, load_quad(x + i));
+        store_quad(four, terms + i);
         total += (form.weight(four.a) + form.weight(four.b)) + (form.weight(four.c) + form.weight(four.d));
       },
       [&](size_t i, size_t n) OPSWEEP_INLINE {
@@ -167,7 +167,7 @@ class AlongLines {
         pitch_(round_up(std::min(length_, max_stored_terms), lanes)),
         batch_(std::clamp<size_t>(terms_per_batch / pitch_, 1, lanes)),
         // Unless a line is whole cache lines, neighbouring lines would write one cache line with both kinds of store.
-        non_temporal_(host.exceeds_cache(problem) && length_ >= 4 * block &&
+        non_temporal_(host.exceeds_cache(problem) && length_ >= 4 * quad &&
                       length_ * sizeof(T) % cache_line_bytes == 0),
         prefetches_output_(host.exceeds_cache(problem) && !non_temporal_),
         partition_(host, task.lines.outer, length_),

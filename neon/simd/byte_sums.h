@@ -16,11 +16,11 @@ namespace opsweep::cpu::HWY_NAMESPACE {
 inline constexpr hn::ScalableTag<uint16_t> du16;
 using Uint16s = hn::Vec<hn::ScalableTag<uint16_t>>;
 
-/// Widens a vector of unsigned bytes to a block.
+/// Widens a vector of unsigned bytes to a quad.
 HWY_INLINE Four<Ints> widen_bytes(Bytes v) {
-  HWY_ALIGN std::array<uint8_t, block> bytes;
+  HWY_ALIGN std::array<uint8_t, quad> bytes;
   hn::Store(v, db, bytes.data());
-  return load_block(bytes.data());
+  return load_quad(bytes.data());
 }
 
 /// A separate sum for each byte lane. The sums have 16 bits, so it takes up to 257 vectors: 257 * 255 = 65535.

@@ -13,13 +13,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace opsweep::cpu::HWY_NAMESPACE {
 
-/// Loads a block as floats. Codes have `offset` subtracted, which is exact if it is within +-65535. Floats ignore it.
+/// Loads a quad as floats. Codes have `offset` subtracted, which is exact if it is within +-65535. Floats ignore it.
 template <class T>
 HWY_INLINE Four<Floats> load_centred(const T* from, int32_t offset) {
   if constexpr (!std::is_integral_v<T>) {
-    return load_block(from);
+    return load_quad(from);
   } else if constexpr (HWY_ARCH_X86 != 0 || sizeof(T) > 1) {
-    return apply_to_each([&](Ints codes) OPSWEEP_INLINE { return to_float(codes - splat(offset)); }, load_block(from));
+    return apply_to_each([&](Ints codes) OPSWEEP_INLINE { return to_float(codes - splat(offset)); }, load_quad(from));
   } else {
 #if !HWY_ARCH_X86
     // 0x4B00 is the upper half of the float 2^23. With a code as the lower half, the bits are those of 2^23 + code, so
@@ -57,7 +57,7 @@ HWY_INLINE Ints round_to_code(Floats x, Floats factor, Ints offset) {
 /// capped first. NEON's conversion saturates.
 HWY_INLINE Ints round_to_byte(Floats code) { return round_to_int(HWY_ARCH_X86 ? hn::Min(code, splat(256.0F)) : code); }
 
-/// Narrows a block to 8-bit codes in [low, high]. Clamping afterwards takes one vector's work instead of four.
+/// Narrows a quad to 8-bit codes in [low, high]. Clamping afterwards takes one vector's work instead of four.
 template <class Code>
 HWY_INLINE Bytes narrow_between(const Four<Ints>& v, int32_t low, int32_t high) {
   const hn::ScalableTag<Code> d;

@@ -112,7 +112,7 @@ ChunkKernel clamp_kernel(const ops::ByteTable& table) {
     const hn::ScalableTag<Code> d;
     const auto lows = hn::Set(d, low);
     const auto highs = hn::Set(d, high);
-    map_blocks<Code, Code>(chunk, [&](const Code* codes) OPSWEEP_INLINE {
+    map_quads<Code, Code>(chunk, [&](const Code* codes) OPSWEEP_INLINE {
       return hn::BitCast(db, hn::Clamp(hn::LoadU(d, codes), lows, highs));
     });
   };
@@ -125,8 +125,8 @@ inline ChunkKernel lookup_kernel(const ops::ByteTable& table) {
   }
   return [table](const Chunk& chunk) {
     const ByteLookup lookup(table.data());
-    map_blocks<uint8_t, uint8_t>(chunk,
-                                 [&](const uint8_t* codes) OPSWEEP_INLINE { return lookup(hn::LoadU(db, codes)); });
+    map_quads<uint8_t, uint8_t>(chunk,
+                                [&](const uint8_t* codes) OPSWEEP_INLINE { return lookup(hn::LoadU(db, codes)); });
   };
 }
 

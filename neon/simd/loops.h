@@ -19,12 +19,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace opsweep::cpu::HWY_NAMESPACE {
 
-/// Calls `whole(i)` for each whole block of `count` elements, then `tail(i, n)` for each vector of the tail.
+/// Calls `whole(i)` for each whole quad of `count` elements, then `tail(i, n)` for each vector of the tail.
 /// `i` is the index of the first element, and `n` is 1 to `lanes`.
 template <class Whole, class Tail>
-HWY_INLINE void for_blocks(size_t count, Whole whole, Tail tail) {
+HWY_INLINE void for_quads(size_t count, Whole whole, Tail tail) {
   size_t i = 0;
-  for (; i + block <= count; i += block) whole(i);
+  for (; i + quad <= count; i += quad) whole(i);
 #pragma GCC unroll 1
   for (; i < count; i += lanes) tail(i, std::min(lanes, count - i));
 }
@@ -47,15 +47,15 @@ template <class Out, class Fn, class... In>
 HWY_INLINE void transform(size_t count, Sink<Out> out, Fn fn, const In*... in) {
   // Non-temporal stores need alignment. With them the loop runs twice: over the head, which is the elements before
   // the first cache line, with ordinary stores; and then over the rest.
-  const bool non_temporal = has_non_temporal_stores && out.non_temporal && count >= 4 * block;
+  const bool non_temporal = has_non_temporal_stores && out.non_temporal && count >= 4 * quad;
   const size_t head = non_temporal ? bytes_to_cache_line(out.data) / sizeof(Out) : 0;
   size_t end = head > 0 ? head : count;
   for (size_t begin = 0; begin < count; begin = std::exchange(end, count)) {
-    for_blocks(
+    for_quads(
         end - begin,
         [&](size_t i) OPSWEEP_INLINE {
-          store_block(apply_to_each(fn, load_block(in + begin + i)...), out.data + begin + i,
-                      non_temporal && end == count);
+          store_quad(apply_to_each(fn, load_quad(in + begin + i)...), out.data + begin + i,
+                     non_temporal && end == count);
         },
         [&](size_t i, size_t n) OPSWEEP_INLINE { store(fn(load(in + begin + i, n)...), out.data + begin + i, n); });
   }
@@ -71,9 +71,9 @@ HWY_INLINE void transform(size_t count, Out* out, Fn fn, const In*... in) {
 template <class T, class Accumulate>
 HWY_INLINE VectorOf<T> accumulate_lanes(size_t count, const T* in, VectorOf<T> identity, Accumulate accumulate) {
   Four<VectorOf<T>> accumulators{identity, identity, identity, identity};
-  for_blocks(
+  for_quads(
       count,
-      [&](size_t i) OPSWEEP_INLINE { accumulators = apply_to_each(accumulate, accumulators, load_block(in + i)); },
+      [&](size_t i) OPSWEEP_INLINE { accumulators = apply_to_each(accumulate, accumulators, load_quad(in + i)); },
       [&](size_t i, size_t n)
           OPSWEEP_INLINE { accumulators.a = accumulate(accumulators.a, first_lanes(load(in + i, n), n, identity)); });
   return accumulate(accumulate(accumulators.a, accumulators.b), accumulate(accumulators.c, accumulators.d));

@@ -84,7 +84,7 @@ HWY_INLINE V first_lanes(V v, size_t count, V spare) {
 }
 
 template <class T>
-HWY_INLINE Four<VectorOf<T>> load_block(const T* from) {
+HWY_INLINE Four<VectorOf<T>> load_quad(const T* from) {
   if constexpr (is_byte_code<T>) {
     return widen_codes(from);
   } else {
@@ -103,7 +103,7 @@ HWY_INLINE void store_whole(hn::Vec<D> v, D d, hn::TFromD<D>* to, bool non_tempo
 }
 
 template <class T>
-HWY_INLINE void store_block(const Four<VectorOf<T>>& v, T* to, bool non_temporal = false) {
+HWY_INLINE void store_quad(const Four<VectorOf<T>>& v, T* to, bool non_temporal = false) {
   const hn::ScalableTag<LaneOf<T>> d;
   auto* stored = reinterpret_cast<LaneOf<T>*>(to);
   if constexpr (is_byte_code<T>) {
@@ -129,10 +129,10 @@ HWY_INLINE void prefetch_cache_line(const void* at, size_t bytes_ahead) {
   }
 }
 
-/// Prefetches as many cache lines as a block of T covers.
+/// Prefetches as many cache lines as a quad of T covers.
 template <class T>
-HWY_INLINE void prefetch_block(const T* at, size_t bytes_ahead) {
-  for (size_t byte = 0; byte < block * sizeof(T); byte += cache_line_bytes) prefetch_cache_line(at, bytes_ahead + byte);
+HWY_INLINE void prefetch_quad(const T* at, size_t bytes_ahead) {
+  for (size_t byte = 0; byte < quad * sizeof(T); byte += cache_line_bytes) prefetch_cache_line(at, bytes_ahead + byte);
 }
 
 }  // namespace opsweep::cpu::HWY_NAMESPACE

@@ -7,8 +7,8 @@
 //   max_or_nan, min_or_nan   NaN where either operand is.
 //   round_to_int(v)          To nearest, ties to even, for v < 2^31 and not NaN. Below -2^31 it gives INT32_MIN.
 //   from_half, to_half       Between f16 bits and floats, with subnormals, infinities and NaN. Ties round to even.
-//   widen_codes(from)        Loads a block of 8-bit codes into 32-bit lanes.
-//   narrow_codes<Code>(v)    Saturates a block to one vector of 8-bit codes.
+//   widen_codes(from)        Loads a quad of 8-bit codes into 32-bit lanes.
+//   narrow_codes<Code>(v)    Saturates a quad to one vector of 8-bit codes.
 //   high_multiply(a, b)      a * b / 2^31 with ties rounded up: NEON's SQRDMULH. At most one operand is INT32_MIN.
 #if defined(OPSWEEP_NEON_SIMD_PRIMITIVES_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef OPSWEEP_NEON_SIMD_PRIMITIVES_H

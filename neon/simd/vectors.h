@@ -2,8 +2,8 @@
 //
 //   vector  One SIMD register: 16 bytes on NEON and SSSE3, 32 on AVX2, 64 on AVX-512.
 //   lane    One element of a vector. Kernels widen most types to 32-bit lanes, so `lanes` is 4, 8 or 16.
-//   block   Four such vectors: the step of a main loop.
-//   tail    The elements after the last whole block. The lanes of its last vector that hold none are spare.
+//   quad   Four such vectors: the step of a main loop.
+//   tail    The elements after the last whole quad. The lanes of its last vector that hold none are spare.
 //   code    A stored quantized integer. Its real value is (code - offset) * scale.
 #if defined(OPSWEEP_NEON_SIMD_VECTORS_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef OPSWEEP_NEON_SIMD_VECTORS_H
@@ -41,10 +41,10 @@ template <class T>
 using Narrow = hn::Rebind<T, hn::ScalableTag<float>>;
 
 inline constexpr size_t lanes = hn::MaxLanes(df);
-/// The elements in a block. Four independent vectors hide an instruction's latency, and narrow to exactly one Bytes.
-inline constexpr size_t block = 4 * lanes;
+/// The elements in a quad. Four independent vectors hide an instruction's latency, and narrow to exactly one Bytes.
+inline constexpr size_t quad = 4 * lanes;
 
-/// A block, or anything else that has one value for each of its vectors.
+/// A quad, or anything else that has one value for each of its vectors.
 template <class V>
 struct Four {
   V a, b, c, d;
