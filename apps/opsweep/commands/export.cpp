@@ -9,10 +9,9 @@ int export_vectors(const Invocation& invocation) {
   CommandLine line(invocation);
   SelectionOptions options{.skip_rejected = true};
   std::string folder;
-  std::uint64_t seed = 0;
   bool inputs_only = false;
   line.text("--dir DIR", "The vector folder to write; it must be new or empty", folder);
-  line.integer("--seed N", "Inputs depend on it and on the case (default 0)", seed, 0, INT64_MAX);
+  add_seed_flag(line, options);
   line.flag("--inputs-only", "Leave out expected.npy, which takes most of the time", inputs_only);
   add_selection_flags(line, options);
   line.parse();
@@ -24,7 +23,7 @@ int export_vectors(const Invocation& invocation) {
   while (const std::optional<SweepCase> one = selection.next()) {
     const std::string subfolder = fmt::format("{:04}", index.size() + 1);
     try {
-      const std::vector<HostTensor> inputs = load_inputs(*one, seed, 1);
+      const std::vector<HostTensor> inputs = load_inputs(*one, options.seed, 1);
       if (inputs_only) {
         write_case_inputs(folder, subfolder, *one, inputs);
       } else {

@@ -60,6 +60,7 @@ void list_backends(CommandLine& line) {
 
 void list_cases(CommandLine& line) {
   SelectionOptions options;
+  add_seed_flag(line, options);
   add_selection_flags(line, options);
   line.parse();
   Selection selection(options);
@@ -75,6 +76,7 @@ void list_variants(CommandLine& line) {
   std::vector<std::string> plugins;
   line.text("--backend NAME", "The backend whose variants are listed (default cpu)", backend);
   line.values("--plugin FILE", "Load a plugin", [&](const std::string& file) { plugins.push_back(file); });
+  add_seed_flag(line, options);
   add_selection_flags(line, options);
   line.footer("Each line is a variant and a small case that it can run, for each operator and type.");
   line.parse();

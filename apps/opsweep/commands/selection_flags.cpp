@@ -42,12 +42,16 @@ void add_selection_flags(CommandLine& line, SelectionOptions& options) {
   line.positionals("OP_OR_CASE_ID", "What to select; by default, every operator", options.targets);
   line.section("Selection");
   line.choice<Mode>("--mode MODE",
-                    fmt::format("precommit, nightly or benchmark (default {})", name_of(options.default_mode)),
+                    fmt::format("precommit, nightly, benchmark or huge (default {})", name_of(options.default_mode)),
                     options.mode);
   line.text("--dataset FILE", "Take the cases from your dataset", options.dataset);
   line.text("--vectors DIR", "Take the cases and their inputs from a vector folder", options.vectors);
   add_filter_flags(line, options);
   add_parameter_flags(line, options.parameters);
+}
+
+void add_seed_flag(CommandLine& line, SelectionOptions& options) {
+  line.integer("--seed N", "Inputs and drawn cases depend on it (default 0)", options.seed, 0, INT64_MAX);
 }
 
 void add_parameter_flags(CommandLine& line, std::vector<std::pair<std::string, std::string>>& parameters) {

@@ -11,6 +11,9 @@ void add_selection_flags(CommandLine& line, SelectionOptions& options);
 /// --where, --filter and --shard alone.
 void add_filter_flags(CommandLine& line, SelectionOptions& options);
 
+/// For a command that has no --seed among its backend flags.
+void add_seed_flag(CommandLine& line, SelectionOptions& options);
+
 /// A flag for each key of every operator. The help shows those of the operators on the command line.
 void add_parameter_flags(CommandLine& line, std::vector<std::pair<std::string, std::string>>& parameters);
 

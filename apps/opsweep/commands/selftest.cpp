@@ -66,6 +66,7 @@ int selftest(const Invocation& invocation) {
   line.integer("--seed N", "Inputs depend on it and on the case (default 0)", settings.seed, 0, INT64_MAX);
   backends.add_tolerance(line);
   line.parse();
+  options.seed = settings.seed;
   const std::map<std::string, std::vector<SweepCase>> cases = cases_by_operator(options);
   backends.resolve();
 

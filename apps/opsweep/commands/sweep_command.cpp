@@ -103,6 +103,7 @@ int SweepCommand::execute(const Invocation& invocation) {
   Settings& settings = backends.settings;
   settings.vector_folder = selection.vectors;
   if (!rerun_report_.empty()) select_failed(rerun_report_, invocation, selection, backends);
+  selection.seed = settings.seed;
   Selection cases(selection);
   check_result_flags();
   const FoundBackends found = backends.resolve();

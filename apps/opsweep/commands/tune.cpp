@@ -87,6 +87,7 @@ int tune(const Invocation& invocation) {
   if (output.empty()) output = tuning_flag;
   if (output.empty() || output == "-") throw UsageError("tune needs --output FILE");
 
+  options.seed = settings.seed;
   Selection selection(options);
   check_writable(output);
   Tuning tuning = std::filesystem::exists(output) ? Tuning::load(output) : Tuning();

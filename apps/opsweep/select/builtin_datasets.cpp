@@ -15,6 +15,10 @@ std::string_view embedded_text(const std::string& file) {
   return found->text;
 }
 
+Dataset parse_embedded(const std::string& file) {
+  return at_place(file, [&] { return parse_dataset(embedded_text(file)); });
+}
+
 }  // namespace
 
 Dataset parse_dataset(std::string_view text) { return parse_dataset(text, embedded_text("lists.json")); }
@@ -22,8 +26,11 @@ Dataset parse_dataset(std::string_view text) { return parse_dataset(text, embedd
 const Dataset& builtin_dataset(const OperatorKeys& op) {
   static std::map<std::string, Dataset> parsed;
   if (const auto found = parsed.find(op.name); found != parsed.end()) return found->second;
-  const std::string file = op.name + ".json";
-  return parsed[op.name] = at_place(file, [&] { return parse_dataset(embedded_text(file)); });
+  static const Dataset benchmark_draws = parse_embedded("benchmark_draws.json");
+  Dataset dataset = parse_embedded(op.name + ".json");
+  std::ranges::copy_if(benchmark_draws.groups, std::back_inserter(dataset.groups),
+                       [&](const Group& group) { return &group.op() == &op; });
+  return parsed[op.name] = std::move(dataset);
 }
 
 }  // namespace opsweep

@@ -5,6 +5,7 @@
 
 namespace opsweep {
 
+/// The operator's own file, and its groups in benchmark_draws.json.
 const Dataset& builtin_dataset(const OperatorKeys& op);
 
 /// With the built-in named lists.

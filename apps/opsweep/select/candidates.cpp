@@ -58,9 +58,9 @@ void add_products(const SelectionOptions& options, bool named, Candidates& found
   for (const OperatorKeys* op : found.operators) found.groups.push_back(product_of_flags(*op, options));
 }
 
-void add_groups(const Dataset& dataset, Mode mode, Candidates& found) {
+void add_groups(const Dataset& dataset, Mode mode, std::uint64_t seed, Candidates& found) {
   for (const Group& group : dataset.groups) {
-    if (group.is_in(mode) && contains(found.operators, group.op())) found.groups.push_back(group);
+    if (group.is_in(mode) && contains(found.operators, group.op())) found.groups.emplace_back(group).choose_cases(seed);
   }
 }
 
@@ -68,11 +68,11 @@ void add_datasets(const SelectionOptions& options, Candidates& found) {
   const Mode mode = options.mode.value_or(options.default_mode);
   found.description += fmt::format(" --mode {}", name_of(mode));
   if (options.dataset.empty()) {
-    for (const OperatorKeys* op : found.operators) add_groups(builtin_dataset(*op), mode, found);
+    for (const OperatorKeys* op : found.operators) add_groups(builtin_dataset(*op), mode, options.seed, found);
     return;
   }
   const std::string text = read_file(options.dataset, max_dataset_bytes);
-  add_groups(at_place(options.dataset, [&] { return parse_dataset(text); }), mode, found);
+  at_place(options.dataset, [&] { add_groups(parse_dataset(text), mode, options.seed, found); });
   if (found.groups.empty())
     throw UsageError("{} has no group for this selection in the mode {}", options.dataset, name_of(mode));
   found.description += fmt::format(" --dataset #{:016x}", stable_hash(text));

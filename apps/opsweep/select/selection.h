@@ -22,6 +22,7 @@ struct SelectionOptions {
   /// The only names to keep. With no other source of cases, they are rebuilt from these.
   std::optional<std::set<std::string>> only{};
   bool skip_rejected = false;  ///< For commands that need an output.
+  std::uint64_t seed = 0;      ///< For the groups that draw their cases.
 };
 
 /// The cases that a command line asks for, each once, made as they are needed.

@@ -13,6 +13,7 @@ struct Case {
   std::vector<TensorInfo> inputs;
   std::optional<TensorInfo> output;  ///< Empty if the operator cannot tell it.
   std::string rejection;             ///< Why validation refuses it; empty if it is valid.
+  std::string expected_reason;       ///< What its dataset says that `rejection` must contain. No part of the id.
 
   [[nodiscard]] bool expects_rejection() const { return params.has("expect"); }
   /// Neither valid nor meant to be rejected, and so no part of a sweep.

@@ -2,6 +2,8 @@
 
 #include <map>
 #include <set>
+#include <tuple>
+#include <utility>
 
 #include "support/json.h"
 #include "support/text.h"
@@ -19,6 +21,48 @@ std::vector<std::pair<std::string_view, Node>> words(const Node& node) {
   return all;
 }
 
+std::uint64_t read_count(const Node& node, std::uint64_t most) {
+  const std::string text = node.spelled(ParamKind::integer);
+  const std::int64_t count = node.placing([&] { return parse_integer(text); });
+  if (count < 1 || std::cmp_greater(count, most))
+    node.fail(fmt::format("{} is out of range (use 1 to {})", count, most));
+  return static_cast<std::uint64_t>(count);
+}
+
+Form read_form(const Node& group) {
+  constexpr std::uint64_t max_draws = 100'000;
+  Form form;
+  const std::optional<Node> cover = group.find("cover");
+  if (cover) {
+    const std::string& text = cover->text();
+    if (cover->placing([&] { return match_name(text, {"all", "pairs"}, "cover", "value"); }) == "pairs")
+      form.kind = Form::Kind::pairs;
+  }
+  if (const std::optional<Node> draw = group.find("draw")) {
+    if (cover) group.fail("give cover or draw, not both");
+    form = {.kind = Form::Kind::draws, .draws = read_count(*draw, max_draws)};
+  }
+  for (const auto& [key, limit] : {std::pair{"min_elements", &form.min_elements},
+                                   {"max_elements", &form.max_elements},
+                                   {"max_operations", &form.max_operations}}) {
+    const std::optional<Node> given = group.find(key);
+    if (!given) continue;
+    if (form.kind == Form::Kind::product) given->fail(R"(this goes with "cover": "pairs" or with "draw")");
+    *limit = read_count(*given, INT64_MAX);
+  }
+  return form;
+}
+
+std::vector<std::string> read_reasons(const Node& node, std::uint64_t cases) {
+  if (node.item_count() != 1 && node.item_count() != cases)
+    node.fail(fmt::format("there are {} reasons for {} cases; give one, or one for each", node.item_count(), cases));
+  std::vector<std::string> reasons;
+  for (const Node& item : node.items()) {
+    if (reasons.emplace_back(trim(item.text())).empty()) item.fail("the reason is empty, so any rejection would do");
+  }
+  return reasons;
+}
+
 class DatasetReader {
  public:
   DatasetReader(const Node& shared, const Node& root) {
@@ -27,15 +71,26 @@ class DatasetReader {
   }
 
   [[nodiscard]] Group group(const Node& node, const OperatorKeys& op) {
-    Group group(op);
+    const Form form = read_form(node);
+    Group group(op, form);
+    group.place = node.place();
+    use_ = form.kind == Form::Kind::draws ? ValueList::Use::draws : ValueList::Use::dataset;
     std::vector<ValueList> lists = sweep(node.at("sweep"), op);
+    if (const std::optional<Node> sizes = node.find("sizes")) add_sizes(*sizes, lists, group);
     if (const std::optional<Node> expect = node.find("expect")) {
       if (position_of("expect", lists) < lists.size()) expect->fail("the sweep has this key too");
       lists.push_back(values(*expect, op.key("expect")));
     }
+    const bool rejected = position_of("expect", lists) < lists.size();
+    if (rejected && form.kind != Form::Kind::product) node.fail("pairs and draws are valid cases; leave expect out");
     if (const std::optional<Node> zip = node.find("zip")) add_zips(*zip, lists, group);
     for (ValueList& list : lists) node.at("sweep").placing([&] { group.add_axis({std::move(list)}); });
     if (const std::optional<Node> modes = node.find("modes")) group.modes = read_modes(*modes);
+    if (const std::optional<Node> reason = node.find("reason")) {
+      if (!rejected) reason->fail(R"(this goes with "expect": "rejected")");
+      group.reasons = read_reasons(*reason, group.size());
+    }
+    use_ = ValueList::Use::flag;
     return group;
   }
 
@@ -67,12 +122,26 @@ class DatasetReader {
     return modes;
   }
 
+  void add_sizes(const Node& node, std::vector<ValueList>& lists, Group& group) {
+    for (const auto& member : node.members()) {
+      const ParamSpec& spec = group.add_size(member.first);
+      const std::string_view name = std::string_view(spec.name).substr(1, spec.name.size() - 2);
+      if (name.empty() || name.find_first_of("{}*+,.") != std::string_view::npos || read_all<std::int64_t>(name))
+        node.fail(fmt::format("{} cannot name a size (use a word, such as rows)", in_quotes(member.first)));
+      if (position_of(spec.name, lists) < lists.size())
+        node.fail(fmt::format("the key {} is repeated", in_quotes(name)));
+      if (lists.emplace_back(values(member.second, spec)).has_sizes())
+        member.second.fail("one size cannot be made of others; write the sum or product where it is used");
+    }
+  }
+
   /// Moves the lists that `zip` names into the group.
   static void add_zips(const Node& zip, std::vector<ValueList>& lists, Group& group) {
     for (const Node& keys : zip.items()) {
       std::vector<ValueList> together;
       for (const auto& word : words(keys)) {
-        const std::size_t at = position_of(normal_name(word.first), lists);
+        std::size_t at = position_of(normal_name(word.first), lists);
+        if (at == lists.size()) at = position_of(size_key(word.first), lists);
         if (at == lists.size())
           keys.fail(fmt::format("{} is not in the sweep, or is zipped twice", in_quotes(word.first)));
         together.push_back(std::move(lists[at]));
@@ -102,7 +171,7 @@ class DatasetReader {
                             to_text(json).substr(0, 100), node.spelled(spec.kind).substr(0, 100)));
     }
     if (json.is_array() && json.empty()) node.fail("the list is empty");
-    ValueList list(spec);
+    ValueList list(spec, use_);
     for (std::size_t i = 0; i < node.item_count(); ++i) add_item(node.item(i), list, depth);
     return list;
   }
@@ -118,7 +187,7 @@ class DatasetReader {
       if (depth == 8) item.fail("named lists refer to each other more than 8 deep, or in a circle");
       // Each is parsed once and shared, so lists of lists cost no more than their text.
       const Node& named = named_list(item, word.substr(1));
-      std::shared_ptr<const ValueList>& parsed = parsed_[{&named, &list.spec()}];
+      std::shared_ptr<const ValueList>& parsed = parsed_[{&named, &list.spec(), use_}];
       if (!parsed) parsed = std::make_shared<ValueList>(values(named, list.spec(), depth + 1));
       item.placing([&] { list.add_list(parsed); });
     }
@@ -133,7 +202,8 @@ class DatasetReader {
   }
 
   std::map<std::string, Node> lists_;
-  std::map<std::pair<const Node*, const ParamSpec*>, std::shared_ptr<const ValueList>> parsed_;
+  std::map<std::tuple<const Node*, const ParamSpec*, ValueList::Use>, std::shared_ptr<const ValueList>> parsed_;
+  ValueList::Use use_ = ValueList::Use::flag;  ///< Of the group that is being read.
 };
 
 std::vector<const OperatorKeys*> operators_of(const Node& group) {
@@ -159,7 +229,8 @@ Dataset parse_dataset(std::string_view text, std::string_view shared_lists) {
   std::vector<Node> sweeps;
   double total = 0;
   for (const Node& node : root.at("groups").items()) {
-    node.allow_keys({"op", "modes", "expect", "sweep", "zip"});
+    node.allow_keys({"op", "modes", "expect", "reason", "sweep", "sizes", "zip", "cover", "draw", "min_elements",
+                     "max_elements", "max_operations"});
     for (const OperatorKeys* op : operators_of(node)) {
       total += static_cast<double>(dataset.groups.emplace_back(reader.group(node, *op)).size());
       node.placing([&] { check_case_count(total); });
