@@ -92,7 +92,7 @@ def test_sizes_are_log_uniform_and_other_ranges_even(opsweep):
 def test_draws_are_valid_and_within_their_limits(opsweep):
     sizes = {"m": "1..4096", "k": "1..4096", "n": "1..4096"}
     sweep = {"dtype": "f32", "shape": "{m}x{k}", "columns": "{n}", "per_channel": [False, True]}
-    limits = {"min_elements": 1000, "max_elements": 1e5, "max_operations": "400000"}
+    limits = {"min_bytes": 4000, "max_bytes": 4e5, "max_operations": "400000"}
     drawn = ids(opsweep, {"op": "matmul", "draw": 200, "sizes": sizes, "sweep": sweep, **limits})
     assert len(drawn) == 200 and not any("per_channel" in case for case in drawn)
     for case in drawn:
@@ -105,7 +105,7 @@ def test_draws_end_when_no_new_case_is_left(opsweep):
 
 
 def test_every_command_draws_the_same_cases(opsweep):
-    drawn = sorted(ids(opsweep, {**DRAWN, "draw": 6, "max_elements": 5000}, flags=("--seed", 5)))
+    drawn = sorted(ids(opsweep, {**DRAWN, "draw": 6, "max_bytes": 20000}, flags=("--seed", 5)))
     chosen = ("--dataset", "my.json", "--seed", 5)
     for index in (1, 2):
         opsweep("run", *chosen, "--backend", "cpu", "--shard", f"{index}/2", "--json", f"{index}.json")
@@ -136,10 +136,10 @@ def test_a_reason_is_no_part_of_an_id(opsweep):
         ({**softmax(), "cover": "pairs", "draw": 3}, "give cover or draw, not both"),
         ({**softmax(), "draw": 0}, "groups[0].draw: 0 is out of range (use 1 to 100000)"),
         ({**softmax(), "draw": "many"}, 'groups[0].draw: "many" is not an integer'),
-        ({**softmax(), "max_elements": 9}, 'groups[0].max_elements: this goes with "cover": "pairs" or with "draw"'),
+        ({**softmax(), "max_bytes": 9}, 'groups[0].max_bytes: this goes with "cover": "pairs" or with "draw"'),
         ({**softmax(), "draw": 3, "expect": "rejected"}, "pairs and draws are valid cases"),
         ({**softmax(axis=[2, 3]), "cover": "pairs"}, "groups[0]: no valid case was found; for one, softmax: axis 2"),
-        ({**softmax(), "draw": 3, "max_elements": 7}, "shape=4 has 8 elements, over max_elements"),
+        ({**softmax(), "draw": 3, "max_bytes": 7}, "shape=4 has 32 bytes, over max_bytes"),
         ({**softmax(shape="1..600"), "cover": "pairs"}, "at most 512 values in all, not 601"),
         ({**softmax(shape="1..99999999", beta="1..99999999"), "draw": 3, "zip": "shape,beta"}, "limit is 10 million"),
         (softmax(shape=["4", "{n}"]), 'groups[0].sweep: shape: "{n}" needs "sizes" in its group'),

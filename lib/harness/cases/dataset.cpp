@@ -42,8 +42,8 @@ Form read_form(const Node& group) {
     if (cover) group.fail("give cover or draw, not both");
     form = {.kind = Form::Kind::draws, .draws = read_count(*draw, max_draws)};
   }
-  for (const auto& [key, limit] : {std::pair{"min_elements", &form.min_elements},
-                                   {"max_elements", &form.max_elements},
+  for (const auto& [key, limit] : {std::pair{"min_bytes", &form.min_bytes},
+                                   {"max_bytes", &form.max_bytes},
                                    {"max_operations", &form.max_operations}}) {
     const std::optional<Node> given = group.find(key);
     if (!given) continue;
@@ -229,8 +229,8 @@ Dataset parse_dataset(std::string_view text, std::string_view shared_lists) {
   std::vector<Node> sweeps;
   double total = 0;
   for (const Node& node : root.at("groups").items()) {
-    node.allow_keys({"op", "modes", "expect", "reason", "sweep", "sizes", "zip", "cover", "draw", "min_elements",
-                     "max_elements", "max_operations"});
+    node.allow_keys({"op", "modes", "expect", "reason", "sweep", "sizes", "zip", "cover", "draw", "min_bytes",
+                     "max_bytes", "max_operations"});
     for (const OperatorKeys* op : operators_of(node)) {
       total += static_cast<double>(dataset.groups.emplace_back(reader.group(node, *op)).size());
       node.placing([&] { check_case_count(total); });

@@ -124,10 +124,9 @@ Group::Combination Group::draw(std::uint64_t attempt) const {
 
 std::string Group::objection(const Case& made) const {
   if (!made.rejection.empty()) return made.rejection;
-  std::uint64_t elements = made.output ? made.output->elements() : 0;
-  for (const TensorInfo& input : made.inputs) elements += input.elements();
-  if (elements < form_.min_elements) return fmt::format("{} has {} elements, under min_elements", made.id, elements);
-  if (elements > form_.max_elements) return fmt::format("{} has {} elements, over max_elements", made.id, elements);
+  const std::uint64_t bytes = made.bytes();
+  if (bytes < form_.min_bytes) return fmt::format("{} has {} bytes, under min_bytes", made.id, bytes);
+  if (bytes > form_.max_bytes) return fmt::format("{} has {} bytes, over max_bytes", made.id, bytes);
   const std::uint64_t work = form_.max_operations == UINT64_MAX ? 0 : workload(made.operation, made.inputs).operations;
   return work > form_.max_operations ? fmt::format("{} takes {} operations, over max_operations", made.id, work) : "";
 }

@@ -16,9 +16,9 @@ struct Form {
   enum class Kind { product, pairs, draws };
   Kind kind = Kind::product;
   std::uint64_t draws = 0;
-  /// Pairs and draws take only the cases within these. Elements are those of all the case's tensors.
-  std::uint64_t min_elements = 0;
-  std::uint64_t max_elements = UINT64_MAX;
+  /// Pairs and draws take only the cases within these. Bytes are those of all the case's tensors.
+  std::uint64_t min_bytes = 0;
+  std::uint64_t max_bytes = UINT64_MAX;
   std::uint64_t max_operations = UINT64_MAX;
 };
 
