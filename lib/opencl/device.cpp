@@ -32,6 +32,18 @@ Choices choices_for(const Problem& problem, const Limits& limits) {
   return {};
 }
 
+/// What the kernels need and `device` lacks; empty if nothing. A device of the full profile has all of these.
+std::string_view missing_feature(const cl::Device& device) {
+  if (device.getInfo<CL_DEVICE_PROFILE>() != "EMBEDDED_PROFILE") return {};
+  if (device.getInfo<CL_DEVICE_EXTENSIONS>().find("cles_khr_int64") == std::string::npos) {
+    return "64-bit integers (cles_khr_int64)";
+  }
+  if (device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) return "a compiler";
+  const cl_device_fp_config floats = device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>();
+  if ((floats & CL_FP_INF_NAN) == 0) return "infinity and NaN (CL_FP_INF_NAN)";
+  return (floats & CL_FP_ROUND_TO_NEAREST) == 0 ? "rounding to nearest (CL_FP_ROUND_TO_NEAREST)" : "";
+}
+
 class OpenClDevice final : public QueueDevice {
  public:
   OpenClDevice(const cl::CommandQueue& queue, const BackendOptions& options) : queue_(queue, options.cl_source_dir) {
@@ -47,6 +59,10 @@ class OpenClDevice final : public QueueDevice {
   }
 
   Variants variants(const Problem& problem, std::size_t group_size) override {
+    // Refused here and not on opening, since a plugin's kernels may need less.
+    if (const std::string_view missing = missing_feature(queue_.device); !missing.empty()) {
+      throw Unsupported(fmt::format("the OpenCL kernels need {}, which {} lacks", missing, info.device));
+    }
     Variants variants;
     const auto offer = [&](const Choice& choice, const char* suffix, bool vendor) {
       variants.push_back({choice.name + suffix, [=, this] { return make_kernel(queue_, choice, vendor, group_size); }});

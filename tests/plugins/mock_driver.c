@@ -1,6 +1,7 @@
 /* An OpenCL driver with one GPU, on which every kernel is reshape.cl's copy of 4-byte elements.
  * MOCK_DRIVER picks a fault: "no_devices", "mute" (the device answers no query), "crash" (on loading), or a number:
  * the device is lost, for the rest of the process, in the launch of so many elements.
+ * MOCK_EMBEDDED gives it the embedded profile, without "int64", "compiler", "nan", "nearest" or "nothing".
  * Each program that is made says on the standard error whether it came from source or from a binary. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl_icd.h>
@@ -30,6 +31,11 @@ static const char* fault(void) {
   return name ? name : "";
 }
 
+static int lacks(const char* feature) {
+  const char* name = getenv("MOCK_EMBEDDED");
+  return name && strcmp(name, feature) == 0;
+}
+
 static cl_int answer(const void* value, size_t size, void* out, size_t* out_size) {
   if (out) memcpy(out, value, size);
   if (out_size) *out_size = size;
@@ -46,8 +52,13 @@ static cl_int info(void* object, cl_uint query, size_t room, void* out, size_t* 
     case CL_DEVICE_NAME: return TEXT("Mock GPU");
     case CL_PLATFORM_VERSION:
     case CL_DEVICE_VERSION: return TEXT("OpenCL 1.2 mock");
-    case CL_PLATFORM_EXTENSIONS:
-    case CL_DEVICE_EXTENSIONS: return TEXT("cl_khr_icd");
+    case CL_PLATFORM_EXTENSIONS: return TEXT("cl_khr_icd");
+    case CL_DEVICE_PROFILE: return getenv("MOCK_EMBEDDED") ? TEXT("EMBEDDED_PROFILE") : TEXT("FULL_PROFILE");
+    case CL_DEVICE_EXTENSIONS: return getenv("MOCK_EMBEDDED") && !lacks("int64") ? TEXT("cles_khr_int64") : TEXT("");
+    case CL_DEVICE_COMPILER_AVAILABLE: return VALUE(cl_bool, !lacks("compiler"));
+    case CL_DEVICE_SINGLE_FP_CONFIG:
+      return VALUE(cl_device_fp_config,
+                   (lacks("nan") ? 0 : CL_FP_INF_NAN) | (lacks("nearest") ? 0 : CL_FP_ROUND_TO_NEAREST));
     case CL_DEVICE_TYPE: return VALUE(cl_device_type, CL_DEVICE_TYPE_GPU);
     case CL_DEVICE_MAX_COMPUTE_UNITS:
     case CL_PROGRAM_NUM_DEVICES: return VALUE(cl_uint, 1);
