@@ -28,11 +28,30 @@ namespace {
 
 using std::int32_t, std::size_t;
 
+/// Whether the windows read under half of a side, because of a large stride, dilation or padding.
+bool is_sparse(const ops::Side& side) { return side.padded() > 2 * side.out * side.taps; }
+
+/// The geometry of the packed input. Of a sparse side it has only the taps, window after window.
+ops::ProductTask as_packed(ops::ProductTask task) {
+  for (ops::Side* side : {&task.y, &task.x}) {
+    if (is_sparse(*side)) *side = {side->out * side->taps, side->out, side->taps, side->taps};
+  }
+  return task;
+}
+
+/// The input pixel at a packed position along `side`. For padding it is `side.in` or more, by wrapping if need be.
+size_t source_of(const ops::Side& side, size_t packed) {
+  const size_t padded =
+      is_sparse(side) ? packed / side.taps * side.stride + packed % side.taps * side.dilation : packed;
+  return padded - side.before;
+}
+
 /// The Kernel of a product. Threads divide the (band, panel) pairs, and each packs the bands that it needs for itself.
 class Product {
  public:
   Product(const Problem& problem, const Host& host, ProductKernels kernels)
-      : task_(problem),
+      : given_(problem),
+        task_(as_packed(given_)),
         kernels_(std::move(kernels)),
         weights_(task_, kernels_),
         constant_weights_(ops::has_constant_weights(problem)),
@@ -100,7 +119,7 @@ class Product {
     weights_.pack(data);
   }
 
-  /// Huge padding or dilation can make a band far larger than the input. A double cannot overflow on the way.
+  /// Huge padding can make a band far larger than the input. A double cannot overflow on the way.
   [[nodiscard]] size_t band_bytes() const {
     const double bytes = static_cast<double>(task_.y.reach(band_rows_)) * static_cast<double>(row_bytes_);
     if (bytes > 0x1p30 && bytes > static_cast<double>(memory_bytes()) / 2) {
@@ -114,22 +133,37 @@ class Product {
   /// Fills with real 0. memset is enough, because `packed_zero` is 0 for every element wider than a byte.
   void fill_with_zero(std::byte* to, size_t bytes) const { std::memset(to, kernels_.packed_zero, bytes); }
 
-  /// Packs the input rows under `out_rows` output rows, from `out_row` on. `row` counts rows of the padded image.
+  /// Packs the input rows under `out_rows` output rows, from `out_row` on. `row` counts packed rows of the image.
   void pack_band(const std::byte* input, size_t image, size_t out_row, size_t out_rows, std::byte* to) const {
-    const ops::Side& y = task_.y;
-    const size_t row_elements = task_.x.in * task_.in_channels();
-    const size_t left_bytes = task_.x.before * task_.in_channels() * kernels_.element_bytes;
-    const size_t end = out_row * y.stride + y.reach(out_rows);
-    for (size_t row = out_row * y.stride, rows = 1; row < end; row += rows, to += rows * row_bytes_) {
-      rows = 1;
-      if (row < y.before || row >= y.before + y.in) {
+    const ops::Side& y = given_.y;
+    const size_t end = out_row * task_.y.stride + task_.y.reach(out_rows);
+    // With no padding at the sides, the rows are contiguous in the band too, and one call packs them all.
+    const bool contiguous = given_.x.padded() == given_.x.in && !is_sparse(given_.x) && !is_sparse(y);
+    for (size_t row = out_row * task_.y.stride, rows = 1; row < end; row += rows, to += rows * row_bytes_) {
+      const size_t source = source_of(y, row);
+      rows = contiguous && source < y.in ? std::min(end - row, y.in - source) : 1;
+      if (source < y.in) {
+        pack_rows(input, (image * y.in + source) * given_.x.in, rows, to);
+      } else {
         fill_with_zero(to, row_bytes_);
-        continue;
       }
-      // With no padding at the sides, the rows are contiguous in the band too, and one call packs them all.
-      if (task_.x.padded() == task_.x.in) rows = std::min(end, y.before + y.in) - row;
-      kernels_.pack_input(input + (image * y.in + row - y.before) * row_elements * size_of(task_.input.dtype),
-                          to + left_bytes, rows * row_elements, kernels_.packed_zero - task_.input.qinfo.offset);
+    }
+  }
+
+  void pack_rows(const std::byte* input, size_t first_pixel, size_t rows, std::byte* to) const {
+    const ops::Side& x = given_.x;
+    const size_t channels = task_.in_channels();
+    const auto pack = [&](size_t source, size_t position, size_t pixels) {
+      kernels_.pack_input(input + (first_pixel + source) * channels * size_of(task_.input.dtype),
+                          to + position * channels * kernels_.element_bytes, pixels * channels,
+                          kernels_.packed_zero - task_.input.qinfo.offset);
+    };
+    if (!is_sparse(x)) {
+      pack(0, x.before, rows * x.in);
+      return;
+    }
+    for (size_t position = 0; position < task_.x.in; ++position) {
+      if (source_of(x, position) < x.in) pack(source_of(x, position), position, 1);
     }
   }
 
@@ -153,7 +187,8 @@ class Product {
     }
   }
 
-  ops::ProductTask task_;
+  ops::ProductTask given_;
+  ops::ProductTask task_;  ///< With the geometry of the packed input.
   ProductKernels kernels_;
   PackedWeights weights_;
   bool constant_weights_;

@@ -103,6 +103,13 @@ TEST(Conv2d, StridesAndDilatesEachSideOnItsOwn) {
   expect_output(Conv2d{.stride = {1, 2}, .dilation = {2, 1}}, {image, weights}, {10090201, 12110403});
 }
 
+// The padded image would take four terabytes.
+TEST(Conv2d, TakesNoMemoryForPixelsThatNoWindowReads) {
+  constexpr int far = 1000000;
+  expect_output(Conv2d{.stride = {far, far}, .dilation = {far, far}, .padding = {far, 0, far, 0}},
+                {{{{1, 2, 2, 1}, f32}, {3, 5, 7, 9}}, {{{1, 2, 2, 1}, f32}, {1, 10, 100, 1000}}}, {3000});
+}
+
 TEST(Conv2d, KeepsGroupsApartThenAddsTheBiasAndClamps) {
   expect_output(Conv2d{.groups = 2, .bias = true, .clamp = std::array{0.0F, 50.0F}},
                 {{{{1, 1, 1, 2}, f32}, {2, 3}}, {{{4, 1, 1, 1}, f32}, {1, -1, 10, 20}}, {{{4}, f32}, {0.5, 1, 1, 1}}},
