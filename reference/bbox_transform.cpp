@@ -11,6 +11,7 @@ struct BoxSide {
   double high;
   double shift;
   double growth;
+  double least_weight;  ///< In magnitude.
 };
 
 /// std::min and std::clamp keep a NaN in their first argument.
@@ -30,7 +31,8 @@ void transform_side(const BoxSide& side, float image, const BboxTransform& op, c
   const double error = 10 * model.formula * largest;
   // With infinite corners or an overflow, the result depends on the order of the operations.
   const double shift = std::isfinite(side.shift) ? std::abs(side.shift) : 0;
-  const bool overflows = std::max({largest * std::max(op.scale, 1.0F), shift, growth}) > model.largest / 32;
+  const double reciprocal = 1 / side.least_weight;  // A kernel may multiply by it.
+  const bool overflows = std::max({largest * std::max(op.scale, 1.0F), shift, growth, reciprocal}) > model.largest / 32;
   const bool finite = std::isfinite(side.low + side.high + side.shift + side.growth);
   const bool judged = !overflows && !std::isinf(side.low) && !std::isinf(side.high) && (finite || model.strict());
 
@@ -61,7 +63,8 @@ void bbox_transform(const Job& job) {
       const std::size_t box = number / classes * 4 + axis;
       const std::size_t delta = number * 4 + axis;
       const BoxSide side{boxes.real(box), boxes.real(box + 2), deltas.real(delta) / op.weights.at(axis),
-                         deltas.real(delta + 2) / op.weights.at(axis + 2)};
+                         deltas.real(delta + 2) / op.weights.at(axis + 2),
+                         std::min(std::abs(op.weights.at(axis)), std::abs(op.weights.at(axis + 2)))};
       transform_side(side, image.at(axis), op, job.model(), delta, out);
     }
   });

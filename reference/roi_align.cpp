@@ -13,6 +13,7 @@ struct BinSide {
   std::vector<std::pair<std::size_t, double>> weights;
   /// The error that rounded positions may cause, as a share of the largest magnitude.
   double error = 0;
+  double samples = 0;
 };
 
 bool is_binary_power(double value) {
@@ -90,7 +91,8 @@ class RegionSide {
       touch(0, extent_);
       doubtful = 2 * std::min((extent_ + 1) / step + 1, count);
     }
-    return {{weights.begin(), weights.end()}, 0.4 * model_.formula * std::max(extent_, distance) + doubtful / count};
+    return {
+        {weights.begin(), weights.end()}, 0.4 * model_.formula * std::max(extent_, distance) + doubtful / count, count};
   }
 
   const RoiAlign& op_;
@@ -167,33 +169,42 @@ class RegionPooler {
     for (std::size_t i = 0; i < rows.size(); ++i) {
       for (std::size_t j = 0; j < columns.size(); ++j) {
         const std::size_t index = first + i * out_.row + j * out_.column;
-        const auto [value, bound] = pool_bin(plane, rows[i], columns[j]);
-        judged ? out.real(index, value, bound) : out.unjudged(index, value);
+        const auto [value, bound, overflows] = pool_bin(plane, rows[i], columns[j]);
+        judged && !overflows ? out.real(index, value, bound) : out.unjudged(index, value);
       }
     }
   }
 
-  /// The mean of the right sampling, and a bound that covers every sampling.
-  [[nodiscard]] std::pair<double, double> pool_bin(std::size_t plane, const std::vector<BinSide>& rows,
-                                                   const std::vector<BinSide>& columns) const {
+  struct PooledBin {
+    double mean;     ///< Of the right sampling.
+    double bound;    ///< It covers every sampling.
+    bool overflows;  ///< A sound kernel may sum the samples before it divides, and subtract pixels to interpolate.
+  };
+
+  [[nodiscard]] PooledBin pool_bin(std::size_t plane, const std::vector<BinSide>& rows,
+                                   const std::vector<BinSide>& columns) const {
     std::optional<double> right;
     double bound = 0;
+    double intermediate = 0;
     for (const BinSide& down : rows) {
       for (const BinSide& across : columns) {
         double mean = 0;
+        double magnitude = 0;
         double largest = 0;
         for (const auto& [row, row_weight] : down.weights) {
           for (const auto& [column, column_weight] : across.weights) {
             const double pixel = x_.real(plane + row * in_.row + column * in_.column);
             mean += row_weight * column_weight * pixel;
+            magnitude += row_weight * column_weight * std::abs(pixel);
             largest = std::max(largest, std::abs(pixel));
           }
         }
+        intermediate = std::max({intermediate, magnitude * down.samples * across.samples, 2 * largest});
         right = right.value_or(mean);
         bound = std::max(bound, std::abs(mean - *right) + (2 * model_.formula + down.error + across.error) * largest);
       }
     }
-    return {right.value_or(0), bound};
+    return {right.value_or(0), bound, !x_.quantized() && intermediate * (1 + model_.formula) > model_.largest};
   }
 
   /// From the first pixel that any bin touches to one past the last.

@@ -40,11 +40,13 @@ class Logits {
       peak_ = std::max(peak_, x_.real(i));
       finite_ = finite_ && std::isfinite(x_.real(i));
     });
+    const auto length = static_cast<double>(line.length);
     // NaN, +inf and a line of -inf each make the total NaN, as they should.
     line.for_each([&](std::size_t i) {
       const double term = std::exp(z(i));
       total += term;
       mean_drift_ += term * drift(i);
+      loses_weight_ = loses_weight_ || (difference_overflows(i) && term * length > model_.rounding);
     });
     mean_drift_ /= total;
   }
@@ -53,17 +55,26 @@ class Logits {
 
   [[nodiscard]] double z(std::size_t i) const { return beta_ * (x_.real(i) - peak_); }
 
-  /// The error in z - ln total that comes of rounding each dequantized input.
+  /// The error in z - ln total that comes of rounding each dequantized input, or of flushing beta.
   [[nodiscard]] double input_error(std::size_t i) const { return drift(i) + mean_drift_; }
 
-  /// x - peak can overflow where beta (x - peak) does not, and no sound kernel need survive that.
-  [[nodiscard]] bool judged(std::size_t i) const {
-    const bool overflows = peak_ - x_.real(i) > model_.largest && -z(i) <= model_.largest;
-    return (finite_ || model_.strict()) && (!overflows || x_.quantized());
+  [[nodiscard]] bool judged(std::size_t i) const { return line_judged() && !difference_overflows(i); }
+
+  /// A term that an overflow takes out of the total changes every result. A flushed beta makes NaN of -inf.
+  [[nodiscard]] bool line_judged() const {
+    return !loses_weight_ && (finite_ || (model_.strict() && !beta_is_subnormal()));
   }
 
  private:
+  [[nodiscard]] bool beta_is_subnormal() const { return beta_ < std::numeric_limits<float>::min(); }
+
+  /// x - peak can overflow where beta (x - peak) does not, and no sound kernel need survive that.
+  [[nodiscard]] bool difference_overflows(std::size_t i) const {
+    return !x_.quantized() && peak_ - x_.real(i) > model_.largest && -z(i) <= model_.largest;
+  }
+
   [[nodiscard]] double drift(std::size_t i) const {
+    if (beta_is_subnormal() && !x_.quantized()) return std::expm1(-z(i));  // A flushed beta makes z 0.
     if (!x_.quantized() || x_.real(i) == peak_) return 0;
     return beta_ * model_.rounding * (std::abs(x_.real(i)) + std::abs(peak_));
   }
@@ -74,6 +85,7 @@ class Logits {
   double peak_ = -std::numeric_limits<double>::infinity();
   double mean_drift_ = 0;
   bool finite_ = true;
+  bool loses_weight_ = false;
 };
 
 void real_softmax(const Job& job, const Softmax& op) {
@@ -84,7 +96,7 @@ void real_softmax(const Job& job, const Softmax& op) {
       const double z = logits.z(i);
       const double p = std::exp(z) / logits.total;
       const double relative = model.sum(line.length) + 4 * model.rounding * std::abs(z) + logits.input_error(i);
-      if (logits.judged(i) || (p == 0 && model.strict())) {
+      if (logits.judged(i) || (p == 0 && model.strict() && logits.line_judged())) {
         out.real(i, p, p > 0 ? p * relative : 0);
       } else {
         out.unjudged(i, p);

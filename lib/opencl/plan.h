@@ -35,7 +35,8 @@ struct Limits {
   std::size_t group_size = 1;  ///< The largest power of two that the device takes.
   std::size_t local_bytes = 0;
   std::size_t compute_units = 1;
-  bool is_cpu = false;     ///< Any device but a GPU. Barriers are slow there, and long loops are quick.
+  bool is_cpu = false;  ///< Any device but a GPU. Barriers are slow there, and long loops are quick.
+  bool has_subnormals = false;
   int nvidia_version = 0;  ///< The compute capability, 90 for 9.0; 0 on other vendors' devices.
 };
 

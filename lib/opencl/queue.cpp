@@ -23,7 +23,8 @@ Limits limits_of(const cl::Device& device) {
                                                       device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().front())),
                 .local_bytes = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
                 .compute_units = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>(),
-                .is_cpu = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) == 0};
+                .is_cpu = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) == 0,
+                .has_subnormals = (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_DENORM) != 0};
   if (device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_device_attribute_query") != std::string::npos) {
     limits.nvidia_version = static_cast<int>(10 * device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() +
                                              device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());

@@ -12,6 +12,8 @@
 // The thresholds and work-group sizes are empirical. They were first tuned on an H200.
 #include "ops/softmax.h"
 
+#include <opsweep/error.h>
+
 #include <algorithm>
 #include <bit>
 #include <cfloat>
@@ -44,11 +46,16 @@ class SoftmaxLaunches {
   SoftmaxLaunches(const Problem& problem, const Limits& limits)
       : task_(problem), lines_(task_.lines), type_(problem.output.dtype), limits_(limits) {
     const bool logarithm = task_.form == ops::SoftmaxForm::logarithm;
-    // The gain is kept above 0, because 0 times a logit of -infinity would be NaN.
+    // The gain is kept above 0, because 0 times a logit of -infinity would be NaN. Only f32 logits can be so far apart
+    // that this shows.
+    const float least_gain = limits.has_subnormals ? FLT_TRUE_MIN : FLT_MIN;
+    if (type_ == DataType::f32 && task_.gain < least_gain) {
+      throw Unsupported("beta is subnormal, and the device flushes subnormal floats");
+    }
     constants_ = {word(lines_.count()),
                   word(lines_.length),
                   word(lines_.inner),
-                  std::max(finite_float(task_.gain * (logarithm ? 1 : std::numbers::log2e)), FLT_MIN),
+                  std::max(finite_float(task_.gain * (logarithm ? 1 : std::numbers::log2e)), least_gain),
                   1 / problem.output.qinfo.scale,
                   static_cast<float>(problem.output.qinfo.offset)};
   }

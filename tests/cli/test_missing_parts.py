@@ -69,6 +69,25 @@ def test_a_case_too_large_for_the_device(opsweep, mock):
     )
 
 
+@pytest.mark.parametrize(
+    ("feature", "named"),
+    [("int64", "cles_khr_int64"), ("compiler", "a compiler"), ("nan", "INF_NAN"), ("nearest", "ROUND_TO_NEAREST")],
+)
+def test_an_embedded_device_that_lacks_a_feature(opsweep, mock, feature, named):
+    results = opsweep.report(*RESHAPES, env={"MOCK_EMBEDDED": feature}, status=2)["results"]
+    on_device = [one for one in results if one["backend"] == "cl"]
+    assert len(on_device) == 6 and all(one["status"] == "unsupported" and named in one["reason"] for one in on_device)
+
+
+def test_an_embedded_device_that_lacks_nothing(opsweep, mock):
+    assert opsweep.report(*ON_MOCK, env={"MOCK_EMBEDDED": "nothing"})["summary"]["pass"] == 6
+
+
+def test_a_device_that_flushes_subnormals_refuses_a_subnormal_beta(opsweep, mock):
+    results = opsweep.report("run", "softmax/dtype=f32/shape=8x7/beta=1e-40", status=2)["results"]
+    assert {one["backend"]: one["status"] for one in results} == {"cpu": "pass", "cl": "unsupported"}
+
+
 @pytest.mark.parametrize("damage", [lambda data: data[:-3], lambda data: data[:-3] + b"xyz", lambda data: b""])
 def test_a_damaged_cache_entry_is_rebuilt(opsweep, mock, damage):
     assert opsweep(*ON_MOCK).stderr == "mock: from source\n"

@@ -38,6 +38,18 @@ TEST(Bounds, Softmax) {
   EXPECT_TRUE(is(expected_at(0, Softmax{}, {logits}, {Tolerance::relaxed}), 1 - low, 16e-5 * (1 - low)));
 }
 
+TEST(Bounds, SoftmaxWhereFloat32RunsOut) {
+  const auto at_peak = [](float beta, double far) {
+    return expected_at(0, Softmax{.beta = beta}, {{{{2}}, {far, -far}}});
+  };
+  // The difference overflows: it loses a term of e^-0.4 from the sum, or of e^-400.
+  EXPECT_EQ(at_peak(1e-39F, 2e38).bound, HUGE_VAL);
+  EXPECT_TRUE(is(at_peak(1e-36F, 2e38), 1, 1e-5));
+  // A flushed beta gives 1/2.
+  const double share = 1 / (1 + std::exp(-0x1p-5));
+  EXPECT_TRUE(is(at_peak(0x1p-130F, 0x1p124), share, (1e-5 + (2 * share - 1)) * share));
+}
+
 TEST(Bounds, LogSoftmax) {
   const Values logits{{{2}}, {0, -2}};
   const double log_sum = std::log1p(std::exp(-2));
@@ -118,10 +130,22 @@ TEST(Bounds, RoiAlign) {
   EXPECT_TRUE(is(expected_at(0, align, {image, {{{1, 5}}, {0, 1, 1, 2, 2}}}), 3, (2e-6 + 4e-7 * (4 + 4)) * 3));
 }
 
+TEST(Bounds, RoiAlignIsNotJudgedWhereItsSamplesOverflow) {
+  const auto of_four_samples = [](double pixel) {
+    return expected_at(0, RoiAlign{.pooled = {{1, 1}}, .sampling_ratio = 2},
+                       {{{{1, 1, 4, 4}}, std::vector<double>(16, pixel)}, {{{1, 5}}, {0, 1, 1, 2, 2}}});
+  };
+  EXPECT_LT(of_four_samples(8e37).bound, 1e33);
+  EXPECT_EQ(of_four_samples(9e37).bound, HUGE_VAL);
+}
+
 TEST(Bounds, BboxTransform) {
   // With no deltas, x2 is 21, and that is the largest magnitude on its axis.
   const std::vector<Values> inputs{{{{1, 4}}, {10, 10, 20, 20}}, {{{1, 4}}, {0, 0, 0, 0}}};
   EXPECT_TRUE(is(expected_at(0, BboxTransform{.img_width = 100, .img_height = 100}, inputs), 10, 21e-5));
+  const BboxTransform tiny_x_weight{.img_width = 100, .img_height = 100, .weights = {1e-40F, 1, 1, 1}};
+  EXPECT_EQ(expected_at(0, tiny_x_weight, inputs).bound, HUGE_VAL);
+  EXPECT_TRUE(is(expected_at(1, tiny_x_weight, inputs), 10, 21e-5));
 }
 
 }  // namespace
