@@ -88,8 +88,23 @@ double typical_distance(const TensorInfo& tensor) {
   return std::sqrt(74 * 74 + from_middle * from_middle);
 }
 
-double typical_sum(const TensorInfo& input, const TensorInfo& weights, double depth) {
-  return typical_distance(input) * typical_distance(weights) * std::sqrt(std::max(depth, 1.0));
+/// The largest |code - offset|.
+double farthest_distance(const TensorInfo& tensor) {
+  return std::abs(tensor.qinfo.offset - (code_range(tensor.dtype).lowest + 128.0)) + 128;
+}
+
+/// The size of a sum of codes under the case's fill.
+double typical_sum(const Params& params, const TensorInfo& input, const TensorInfo& weights) {
+  const auto fill = params.get_or<std::string>("fill", "uniform");
+  const double depth = std::max(layer_of(params).depth, 1.0);
+  if (fill != "positive") {
+    return typical_distance(input) * typical_distance(weights) *
+           std::sqrt(fill == "sparse" ? std::min(depth, 4.0) : depth);
+  }
+  // A bias takes away the sums' common part, and leaves what the codes' spread adds up to.
+  if (params.get_or("bias", false))
+    return 5 * (farthest_distance(input) + farthest_distance(weights)) * std::sqrt(depth);
+  return farthest_distance(input) * farthest_distance(weights) * depth;
 }
 
 /// The weights' scale at which a typical sum is 40 steps of the output.
@@ -107,7 +122,7 @@ TensorInfo weights_tensor(const Params& params) {
   if (!is_quantized(weights.dtype)) return weights;
   weights.qinfo = keys.weights_qinfo.value_or(Quantization{1, weights.dtype == DataType::qasymm8 ? 128 : 0});
   if (!keys.weights_qinfo && !params.get_or("per_channel", false)) {
-    weights.qinfo.scale = static_cast<float>(telling_scale(params, typical_sum(input, weights, layer.depth)));
+    weights.qinfo.scale = static_cast<float>(telling_scale(params, typical_sum(params, input, weights)));
   }
   return weights;
 }
@@ -156,29 +171,78 @@ void describe_conv2d_files(Params& params, const std::vector<TensorInfo>& files)
   params.set("out_channels", shape[0]);
 }
 
+/// Puts +-127 first in every 16 elements of each row. A kernel that quantizes blocks of the row to int8 then finds
+/// a scale of 1, and loses nothing of the small integers.
+void pin_int8_scales(HostTensor& input, const Random& random) {
+  const auto depth = static_cast<std::size_t>(input.info().shape.back());
+  for (std::size_t row = 0; row < input.size(); row += depth) {
+    for (std::size_t i = row; i < row + depth; i += 16) input.set(i, random.bits(i) % 2 == 0 ? 127 : -127);
+  }
+}
+
+/// A power of two that brings sums of this size within the clamp, which would otherwise hide nearly all of them.
+double scale_into_clamp(const Params& params, double sum) {
+  const auto clamp = params.get_or<std::vector<float>>("clamp", {-HUGE_VALF, HUGE_VALF});
+  const double width = double{clamp[1]} - clamp[0];
+  if (!(width > 0 && width < sum)) return 1;
+  return std::ldexp(1, std::max(std::ilogb(width / sum), -14));
+}
+
+double mean_distance(const HostTensor& tensor) {
+  double total = 0;
+  for (std::size_t i = 0; i < tensor.size(); ++i) total += tensor.get(i) - tensor.info().qinfo.offset;
+  return total / static_cast<double>(tensor.size());
+}
+
+void fill_factors_of_layer(const Params& params, const Fill& fill, HostTensor& input, HostTensor& weights) {
+  const Layer layer = layer_of(params);
+  const bool quantized = is_quantized(input.info().dtype);
+  const bool is_matmul = !params.has("kernel");
+  Fill of_input = fill;
+  Fill of_weights = fill.stream(1);
+  of_weights.range.reset();
+  of_input.terms = of_weights.terms = static_cast<std::size_t>(layer.depth);
+
+  if (fill.name == "sparse") {
+    // The zeros go to the weights, so that each column tries other places, however few the rows.
+    of_input.terms = of_input.line_length = 1;
+    of_weights.line_length = of_weights.terms;
+    if (is_matmul && !params.get_or("transpose_weights", false)) {
+      of_weights.line_stride = static_cast<std::size_t>(layer.channels);
+    }
+  } else {
+    // Where a pattern is about the size of the products, the weights have it too.
+    const bool shared = fill.name == "integers" || fill.name == "positive" || fill.name == "wide" ||
+                        (quantized && (fill.name == "extremes" || fill.name == "ties"));
+    if (!shared) of_weights.name = "uniform";
+  }
+  fill_tensor(input, of_input);
+  fill_tensor(weights, of_weights);
+  // In a shorter sum, the error of int8 is too small to hide a term.
+  if (fill.name == "integers" && is_matmul && !quantized && layer.depth > 256)
+    pin_int8_scales(input, fill.stream(4).random);
+}
+
 void fill_layer(const Params& params, Fill fill, std::vector<HostTensor>& inputs) {
   const bool quantized = is_quantized(inputs[0].info().dtype);
   const bool wild_stage = fill.name == "wild_stage";
   if (wild_stage) fill.name = "uniform";
-  fill_tensor(inputs[0], fill);
+  fill_factors_of_layer(params, fill, inputs[0], inputs[1]);
 
-  // Where a pattern is about the size of the products, the weights have it too.
   const bool small = fill.name == "integers";
-  Fill weights = fill.stream(1);
-  weights.range.reset();
-  if (!small && fill.name != "wide" && !(quantized && (fill.name == "extremes" || fill.name == "ties"))) {
-    weights.name = "uniform";
-  }
-  fill_tensor(inputs[1], weights);
-
   const double depth = layer_of(params).depth;
-  double sum = (small ? 6 : 5) * std::sqrt(depth);
-  if (quantized && !small) sum = typical_sum(inputs[0].info(), inputs[1].info(), depth);
+  double sum = (small ? 6 : 5) * std::sqrt(fill.name == "sparse" ? std::min(depth, 4.0) : depth);
+  if (quantized && !small) sum = typical_sum(params, inputs[0].info(), inputs[1].info());
+  const double unit = small && !quantized ? scale_into_clamp(params, sum + depth) : 1;
+  if (unit != 1) generate(inputs[1], fill.threads, [&](std::size_t i) { return inputs[1].get(i) * unit; });
+
   if (params.get_or("bias", false)) {
     const Random random = fill.stream(2).random;
+    const bool cancels = quantized && fill.name == "positive";
+    const double common = cancels ? mean_distance(inputs[0]) * mean_distance(inputs[1]) * depth : 0;
     generate(inputs[2], 1, [&](std::size_t i) {
       if (wild_stage && i % 3 == 0) return random.real(i, -1, 1) < 0 ? -0x1p31 : 0x1p31 - 1;
-      return small ? std::rint(random.real(i, -sum, sum)) : random.real(i, -sum, sum);
+      return small ? std::rint(random.real(i, -sum, sum)) * unit : random.real(i, -sum, sum) - common;
     });
   }
   if (params.get_or("per_channel", false)) {

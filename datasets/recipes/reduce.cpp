@@ -21,10 +21,11 @@ void set_reduced_lines(Fill& fill, const Shape& shape, const std::vector<int>& a
 }
 
 /// A product that stays near 1 at any length: about twelve factors between 2/3 and 3/2, and ones for the rest.
-/// All have random signs where the type holds -1, so that a lost one shows.
+/// All have random signs where the type holds -1 and the fill allows, so that a lost one shows.
 void fill_factors(HostTensor& tensor, const Fill& fill, std::size_t count) {
   const DataType type = tensor.info().dtype;
-  const bool has_negatives = is_float(type) || tensor.to_stored(-1) >= code_range(type).lowest;
+  const bool has_negatives =
+      fill.name != "positive" && (is_float(type) || tensor.to_stored(-1) >= code_range(type).lowest);
   const Random choice = fill.stream(1).random;
   const Random coins = fill.stream(2).random;
   generate(tensor, fill.threads, [&](std::size_t i) {
@@ -50,11 +51,15 @@ void vary_extremes(HostTensor& tensor, const Fill& fill) {
 void fill_reduce_input(const Params& params, Fill fill, std::vector<HostTensor>& inputs) {
   const auto op = from_params<Reduce>(params);
   const TensorInfo& info = inputs[0].info();
-  // Uniform factors would leave every long product at 0 or out of range.
-  if (op.fn == ReduceFunction::prod && fill.name == "uniform" && !fill.range) {
-    fill_factors(inputs[0], fill, info.elements() / validate(op, {info}).elements());
+  const std::size_t count = info.elements() / validate(op, {info}).elements();
+  // These patterns would leave every long product at 0 or out of range.
+  const bool plain = fill.name == "uniform" || fill.name == "positive" || fill.name == "sparse";
+  if (op.fn == ReduceFunction::prod && plain && !fill.range) {
+    fill_factors(inputs[0], fill, count);
     return;
   }
+  using enum ReduceFunction;
+  if (op.fn == sum || op.fn == mean || op.fn == sum_square || fill.name == "sparse") fill.terms = count;
   set_reduced_lines(fill, info.shape, op.axes.value_or(std::vector{0}));
   fill_tensor(inputs[0], fill);
   if (fill.name == "spike" || fill.name == "dip") vary_extremes(inputs[0], fill);

@@ -24,6 +24,7 @@ class Patterns {
     if (length_ == 0) length_ = shape.empty() ? 1 : static_cast<std::size_t>(shape.back());
     stride_ = fill.line_stride;
     lines_ = tensor.size() / length_;
+    terms_ = fill.terms;
 
     limits_ = {traits_.lowest, traits_.highest};
     range_ = limits_;
@@ -39,6 +40,23 @@ class Patterns {
     const double ceiling = limits_.low < 0 ? std::min(zero_, 0.0) : zero_;
     if (float_) return draw(i, {-magnitude(), -magnitude() / 16});
     return draw(i, {range_.low, ceiling > range_.low ? ceiling - 1 : part(0.5)});
+  }
+
+  /// One sign, so that sums grow with every term. Codes lie at the end of their range, far from real 0.
+  [[nodiscard]] double positive(std::size_t i) const {
+    if (float_) return draw(i, {std::max(range_.low, magnitude() / 16), magnitude()});
+    return draw(i, zero_ <= part(0.75) ? Range{part(0.9375), range_.high} : Range{range_.low, part(0.0625)});
+  }
+
+  /// Zeros, and about four values of either sign in each sum. None is small, so that each counts.
+  [[nodiscard]] double sparse(std::size_t i) const {
+    if (!is_sparse_term(i)) return zero_;
+    const double above = range_.high - zero_;
+    const double below = range_.low - zero_;
+    const bool either_sign = above > 0 && below < 0;
+    const bool up = either_sign ? other_.stream(1).bits(i) % 2 == 0 : above > 0;
+    const double value = zero_ + (up ? above : below) * random_.real(i, 0.25, 1);
+    return std::clamp(value, range_.low, range_.high);
   }
 
   /// One value, in the upper part of the range.
@@ -78,6 +96,9 @@ class Patterns {
   /// Small and never 0, so that sums are exact and one lost element shows.
   [[nodiscard]] double integers(std::size_t i) const {
     const auto value = static_cast<double>(random_.integer(i, -3, 3));
+    // The sum of a narrow float must stay small, or storing it would round a whole term away.
+    const bool narrow = float_ && bits() < 32 && terms_ > std::size_t{1} << static_cast<unsigned>(traits_.precision);
+    if (narrow) return other_.bits(i) % 2 == 0 ? 1 : -1;
     return zero_ + (value < 0 ? value : value + 1);
   }
 
@@ -128,6 +149,14 @@ class Patterns {
     return boundary > 1 ? boundary - line % 2 : other_.below(line, length_);
   }
 
+  /// Where a line is a sum, it has the marked position and three evenly spaced ones, which move on by one from line
+  /// to line until they have been everywhere.
+  [[nodiscard]] bool is_sparse_term(std::size_t i) const {
+    const bool last = position(i) + 1 == length_;
+    if (terms_ != 0 && terms_ != length_) return other_.below(i, terms_) < 4 || (last && line(i) + 1 >= lines_);
+    return position(i) == marked_position(line(i)) || (position(i) + line(i) + 1) % ((length_ + 2) / 3) == 0;
+  }
+
   DataType type_;
   const TypeTraits& traits_;
   bool float_;
@@ -136,6 +165,7 @@ class Patterns {
   std::size_t length_;
   std::size_t stride_;
   std::size_t lines_;
+  std::size_t terms_;
   Range limits_{};
   Range range_{};
   double zero_;
@@ -157,7 +187,7 @@ struct NamedPattern {
   double (Patterns::*stored)(std::size_t) const;
 };
 
-constexpr std::array<NamedPattern, 12> patterns{{{"uniform", &Patterns::uniform},
+constexpr std::array<NamedPattern, 14> patterns{{{"uniform", &Patterns::uniform},
                                                  {"negative", &Patterns::negative},
                                                  {"constant", &Patterns::constant},
                                                  {"spike", &Patterns::spike},
@@ -168,7 +198,9 @@ constexpr std::array<NamedPattern, 12> patterns{{{"uniform", &Patterns::uniform}
                                                  {"integers", &Patterns::integers},
                                                  {"wide", &Patterns::wide},
                                                  {"non_finite", &Patterns::non_finite},
-                                                 {"every_code", &Patterns::every_code}}};
+                                                 {"every_code", &Patterns::every_code},
+                                                 {"positive", &Patterns::positive},
+                                                 {"sparse", &Patterns::sparse}}};
 
 }  // namespace
 

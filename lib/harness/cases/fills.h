@@ -24,6 +24,8 @@ struct Fill {
   std::size_t line_length = 0;
   std::size_t line_stride = 1;
   int threads = 1;
+  /// How many elements go into one sum, where the operator adds them up. The probes `integers` and `sparse` read it.
+  std::size_t terms = 0;
 
   /// The same pattern with other draws, for another tensor.
   [[nodiscard]] Fill stream(std::uint64_t number) const;
