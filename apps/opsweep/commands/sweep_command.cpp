@@ -104,6 +104,8 @@ int SweepCommand::execute(const Invocation& invocation) {
   settings.vector_folder = selection.vectors;
   if (!rerun_report_.empty()) select_failed(rerun_report_, invocation, selection, backends);
   selection.seed = settings.seed;
+  // Two huge cases do not fit in memory at once.
+  if (selection.mode == Mode::huge && settings.jobs == 0) settings.jobs = 1;
   Selection cases(selection);
   check_result_flags();
   const FoundBackends found = backends.resolve();

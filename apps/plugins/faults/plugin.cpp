@@ -9,7 +9,7 @@ const std::vector<Fault>& all_faults() {
     std::vector<Fault> faults;
     for (const auto& part :
          {softmax_faults(), activation_faults(), requantize_faults(), conversion_faults(), binary_faults(),
-          memory_faults(), reduce_faults(), product_faults(), detection_faults(), window_faults()}) {
+          memory_faults(), reduce_faults(), product_faults(), detection_faults(), window_faults(), coverage_faults()}) {
       faults.insert(faults.end(), part.begin(), part.end());
     }
     return faults;

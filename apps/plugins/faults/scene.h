@@ -100,5 +100,6 @@ std::vector<Fault> reduce_faults();
 std::vector<Fault> product_faults();
 std::vector<Fault> detection_faults();
 std::vector<Fault> window_faults();
+std::vector<Fault> coverage_faults();
 
 }  // namespace opsweep::plugins

@@ -11,7 +11,9 @@ namespace opsweep {
 namespace {
 
 constexpr std::size_t max_paired_values = 512;
-/// A value or a pair counts as impossible once this many rows that have it were invalid, or dropped its key.
+/// A value or a pair counts as impossible once this many rows that have it were invalid. A valid row that drops its key
+/// says more, and counts for several.
+constexpr std::uint64_t tries_in_a_valid_row = 8;
 constexpr std::uint64_t tries_for_a_value = 2048;
 constexpr std::uint64_t tries_for_a_pair = 256;
 constexpr std::uint64_t max_tries = 500'000;
@@ -97,16 +99,19 @@ class PairCover {
       if (axis != values_[a].axis && axis != values_[b].axis)
         choices = std::min(choices * axes_[axis].length, tries + 1);
     }
-    for (std::uint64_t i = 0; i < std::min(choices, tries) && example_of_[cell(a, b)] == none; ++i) {
+    const bool few = choices <= tries / tries_in_a_valid_row;
+    for (std::uint64_t i = 0, spent = 0; spent < tries && example_of_[cell(a, b)] == none; ++i) {
+      if (few && i == choices) break;
       if (++tried_ > max_tries)
         throw UsageError("too many of the pairs have no valid case; split the group, or zip the keys that conflict");
-      PairRow row = choices <= tries ? numbered_row(a, b, i) : random_row(a, b, i % 2 == 1 && a != b);
+      PairRow row = few ? numbered_row(a, b, i) : random_row(a, b, i % 2 == 1 && a != b);
       for (const std::size_t value : {a, b}) row[values_[value].axis] = values_[value].index;
-      keep_example(row);
+      spent += keep_example(row) ? tries_in_a_valid_row : 1;
     }
   }
 
-  void keep_example(const PairRow& row) {
+  /// Says whether the row is valid.
+  bool keep_example(const PairRow& row) {
     const Held held = held_by(row);
     bool needed = false;
     for (const std::size_t a : held) {
@@ -118,6 +123,7 @@ class PairCover {
       }
     }
     if (needed) examples_.push_back(row);
+    return !held.empty();
   }
 
   /// Counts through the axes that are neither a's nor b's.
