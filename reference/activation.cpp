@@ -47,14 +47,14 @@ class ActivationFormula {
 
   /// For the result r at x.
   [[nodiscard]] double bound(double x, double r) const {
-    if (!std::isfinite(x)) return model_.formula * std::abs(r);
+    if (!std::isfinite(x)) return model_.formula * std::abs(r) + approximation_error(std::copysign(1, x), std::abs(r));
     const double flushing = flushed(x) == x ? 0 : std::abs(r - value(0));
-    return arithmetic_error(x, std::abs(r)) + flushing;
+    return arithmetic_error(x, std::abs(r)) + approximation_error(x, std::abs(r)) + flushing;
   }
 
   /// A dequantized input, or the product in linear, may overflow where the result does not.
   [[nodiscard]] bool judged(double x, double r) const {
-    if (!std::isfinite(x)) return model_.strict();
+    if (!std::isfinite(x)) return model_.judges_special();
     if (fn_ == sqrt && x < 0 && flushed(x) == 0) return false;  // NaN, or 0 if it is flushed.
     if (fn_ == linear && std::abs(a_ * x) > model_.largest && std::abs(r) <= model_.largest) return false;
     return std::abs(x) <= model_.largest;
@@ -75,6 +75,23 @@ class ActivationFormula {
       case hard_swish: return model_.formula * std::abs(x);
       case linear: return model_.formula * (std::abs(a_ * x) + std::abs(b_));
       default: return model_.formula * size;
+    }
+  }
+
+  /// The declared error of exp, tanh or the logistic function, times what the formula multiplies that by.
+  [[nodiscard]] double approximation_error(double x, double size) const {
+    if (model_.arithmetic.functions == Arithmetic::Functions{} || !std::isfinite(size)) return 0;
+    const auto scaled_by = [&](double factor) {
+      return factor == 0 ? 0 : factor * model_.approximation(size / factor);
+    };
+    switch (fn_) {
+      case logistic:
+      case soft_relu: return scaled_by(1);
+      case tanh: return scaled_by(std::abs(a_));
+      case swish: return scaled_by(std::abs(x));
+      case gelu: return scaled_by(std::max(1.0, std::abs(x)));
+      case elu: return x > 0 ? 0 : std::abs(a_) * model_.approximation(std::exp(x));
+      default: return 0;
     }
   }
 

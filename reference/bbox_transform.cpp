@@ -34,7 +34,8 @@ void transform_side(const BoxSide& side, float image, const BboxTransform& op, c
   const double reciprocal = 1 / side.least_weight;  // A kernel may multiply by it.
   const bool overflows = std::max({largest * std::max(op.scale, 1.0F), shift, growth, reciprocal}) > model.largest / 32;
   const bool finite = std::isfinite(side.low + side.high + side.shift + side.growth);
-  const bool judged = !overflows && !std::isinf(side.low) && !std::isinf(side.high) && (finite || model.strict());
+  const bool judged =
+      !overflows && !std::isinf(side.low) && !std::isinf(side.high) && (finite || model.judges_special());
 
   const double factor = op.apply_scale ? op.scale : 1;
   const auto result = [&](double corner) { return std::clamp(corner, 0.0, last) * factor; };

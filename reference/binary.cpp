@@ -49,8 +49,8 @@ void binary(const Job& job) {
     const double terms = fn == BinaryFunction::mul ? std::abs(r) : std::abs(x) + std::abs(y);
     const double without_subnormals = apply_binary(fn, flushed(x), flushed(y));
     // An infinity times a subnormal may be NaN, and a term of over 2^128 steps is beyond float32.
-    const bool judged =
-        std::isfinite(r) ? terms <= largest_term : model.strict() && std::isnan(r) == std::isnan(without_subnormals);
+    const bool judged = std::isfinite(r) ? terms <= largest_term
+                                         : model.judges_special() && std::isnan(r) == std::isnan(without_subnormals);
     if (judged) {
       clamp.emit(out, i, r, model.formula * terms + std::abs(r - without_subnormals));
     } else {

@@ -15,11 +15,14 @@ class RealClamp {
 
   double operator()(double r) const { return std::clamp<double>(r, bounds_[0], bounds_[1]); }
 
-  /// An error that the clamp takes away is not granted.
-  void emit(Emitter& out, std::size_t index, double r, double error) const {
+  /// How far the clamped result may be from the clamped r. An error that the clamp takes away is not granted.
+  [[nodiscard]] double reach(double r, double error) const {
     const double held = (*this)(r);
-    const double reach = std::isfinite(r) ? std::max((*this)(r + error) - held, held - (*this)(r - error)) : 0;
-    out.real(index, held, reach);
+    return std::isfinite(r) ? std::max((*this)(r + error) - held, held - (*this)(r - error)) : 0;
+  }
+
+  void emit(Emitter& out, std::size_t index, double r, double error) const {
+    out.real(index, (*this)(r), reach(r, error));
   }
 
  private:

@@ -37,7 +37,7 @@ void Emitter::real(std::size_t index, double value, double bound) {
   if (is_float(type_)) {
     real_as_float(index, value, bound);
   } else {
-    real_as_code(index, value, bound);
+    push(as_code(index, value, bound));
   }
 }
 
@@ -51,12 +51,12 @@ void Emitter::real_as_float(std::size_t index, double value, double bound) {
   } else {
     // The bound of float32 arithmetic has its last rounding in it already.
     const bool narrower = traits.precision < traits_of(DataType::f32).precision;
-    const double storing = narrower ? model_.half_ulps * half_ulp(traits, value) : 0;
+    const double storing = narrower ? model_.widening * half_ulp(traits, value) : 0;
     push(index, value, bound + storing + model_.floor);
   }
 }
 
-void Emitter::real_as_code(std::size_t index, double value, double bound) {
+Expected Emitter::as_code(std::size_t index, double value, double bound) const {
   const double steps = std::isnan(value) ? 0 : value / qinfo_.scale;
   const double unrounded = steps + qinfo_.offset;
   // A reciprocal of the scale, a product and the sum with the offset each round once.
@@ -65,12 +65,23 @@ void Emitter::real_as_code(std::size_t index, double value, double bound) {
   // Slack that lies beyond the codes' range is lost in saturation, and so is not granted.
   const double centre = saturate(unrounded);
   const double reach = std::max(centre - saturate(unrounded - slack), saturate(unrounded + slack) - centre);
-  push(index, centre, 0.5 + reach + model_.extra_steps);
+  return {index, centre, 0.5 + reach + model_.extra_steps};
+}
+
+void Emitter::scaled_code(std::size_t index, std::int64_t code, double value, double bound) {
+  if (model_.arithmetic.rounding == Arithmetic::Rounding::specified) {
+    this->code(index, code);
+    return;
+  }
+  Expected nearest = as_code(index, value, bound);
+  const double to_specified = std::abs(saturate(static_cast<double>(code)) - nearest.value);
+  nearest.bound = std::max(nearest.bound, to_specified + model_.extra_steps);
+  push(nearest);
 }
 
 void Emitter::exact(std::size_t index, double value) {
   if (!is_float(type_)) {
-    real_as_code(index, value, 0);
+    push(as_code(index, value, 0));
     return;
   }
   const double stored = rounded_to(type_, value);
@@ -88,7 +99,7 @@ void Emitter::unjudged(std::size_t index, double value) {
 }
 
 void Emitter::flush() {
-  if (!block_.empty()) consume_({read_as_, block_});
+  if (!block_.empty()) consume_({read_as_, block_, also_right});
   block_.clear();
 }
 

@@ -23,6 +23,8 @@ class Emitter {
   void code(std::size_t index, std::int64_t code) {
     push(index, saturate(static_cast<double>(code)), model_.extra_steps);
   }
+  /// The same, or under `rounding=nearest` also the code of `value`, which a float computation may miss by `bound`.
+  void scaled_code(std::size_t index, std::int64_t code, double value, double bound);
   /// An index or an s32, which no tolerance relaxes.
   void integer(std::size_t index, std::int64_t value) { push(index, static_cast<double>(value), 0); }
   /// The element at `index` of `data`, a tensor of the output's type, with every bit kept.
@@ -30,18 +32,22 @@ class Emitter {
   /// Any result passes. `value` is what the reference backend gives.
   void unjudged(std::size_t index, double value);
 
+  /// See ReferenceBlock. It holds for all that this emitter is given.
+  decltype(ReferenceBlock::also_right) also_right;
+
   void flush();
 
  private:
   static constexpr std::size_t block_size = 2048;
 
-  void push(std::size_t index, double value, double bound) {
-    block_.push_back({index, value, bound});
+  void push(std::size_t index, double value, double bound) { push({index, value, bound}); }
+  void push(const Expected& expected) {
+    block_.push_back(expected);
     if (block_.size() == block_size) flush();
   }
   [[nodiscard]] double saturate(double code) const { return std::clamp<double>(code, range_.lowest, range_.highest); }
   void real_as_float(std::size_t index, double value, double bound);
-  void real_as_code(std::size_t index, double value, double bound);
+  [[nodiscard]] Expected as_code(std::size_t index, double value, double bound) const;
 
   DataType type_;
   DataType read_as_;

@@ -7,10 +7,11 @@
 
 namespace opsweep::reference {
 
-/// Relative errors of a sound implementation, under one tolerance and for one output type.
+/// Relative errors of a sound implementation, under one tolerance and arithmetic, and for one output type.
 class ErrorModel {
  public:
-  ErrorModel(Tolerance tolerance, DataType output) : strict_(tolerance == Tolerance::strict) {
+  ErrorModel(Tolerance tolerance, DataType output, const Arithmetic& declared = {})
+      : arithmetic(declared), strict_(tolerance == Tolerance::strict) {
     if (strict_) return;
     if (!is_float(output)) {
       extra_steps = 1;
@@ -25,7 +26,7 @@ class ErrorModel {
       formula *= relaxation;
       floor *= relaxation;
       blocked_sum_ *= relaxation;
-      half_ulps = relaxation;
+      widening = relaxation;
     }
   }
 
@@ -33,8 +34,9 @@ class ErrorModel {
   double formula = 1e-6;            ///< A short formula with a library function or two in it.
   double floor = 1.2e-38;           ///< Absolute: a flushed subnormal. Emitter adds it.
   double largest = 0x1.fffffep127;  ///< The largest finite intermediate.
-  double half_ulps = 1;             ///< For storing an f16. Emitter adds them.
+  double widening = 1;              ///< What the tolerance multiplies other errors by. The sizes above have it already.
   double extra_steps = 0;           ///< For a code. Emitter adds them.
+  Arithmetic arithmetic;
 
   /// Of a sum of `terms` values, relative to the sum of their magnitudes.
   [[nodiscard]] double sum(std::size_t terms) const {
@@ -44,8 +46,16 @@ class ErrorModel {
     return strict_ ? blocked_sum_ : std::max(blocked_sum_, count * 6e-8);
   }
 
+  /// What the declared `functions` add to exp, tanh, logistic or gelu, whose value is `size`.
+  [[nodiscard]] double approximation(double size) const {
+    return widening * (arithmetic.functions.relative * size + arithmetic.functions.absolute);
+  }
+
   /// Whether results of non-finite inputs and of int32 overflow are judged.
+  [[nodiscard]] bool judges_special() const { return strict_ && arithmetic.special == Arithmetic::Special::judged; }
   [[nodiscard]] bool strict() const { return strict_; }
+  /// Whether the tolerance lets all arithmetic be in f16.
+  [[nodiscard]] bool in_half() const { return in_half_; }
 
  private:
   static constexpr double relaxation = 16;

@@ -35,7 +35,7 @@ class Job {
       : problem_(problem),
         data_(data),
         consume_(consume),
-        model_(options.tolerance, problem.output.dtype),
+        model_(options.tolerance, problem.output.dtype, options.arithmetic),
         threads_(options.threads) {}
 
   [[nodiscard]] const Problem& problem() const { return problem_; }

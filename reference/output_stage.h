@@ -4,6 +4,7 @@
 #include <opsweep/ops/requantize.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "reference/integer_math.h"
 
@@ -15,11 +16,13 @@ struct OutputStage {
   Wide min = INT32_MIN;
   Wide max = INT32_MAX;
 
-  /// Whether the sum, or its left shift, leaves int32. Only the strict tolerance judges such a code.
+  /// Whether the sum, or its left shift, leaves int32. Such a code is judged only where special values are.
   static constexpr bool overflows(Wide sum, int shift) {
     const Wide shifted = sum * power_of_two(std::max(-shift, 0));
     return shifted != saturate_int32(shifted);
   }
+
+  static double factor(Wide multiplier, int shift) { return std::ldexp(static_cast<double>(multiplier), -31 - shift); }
 
   /// `sum` includes the bias. The multiplier is 0 to 2^31 - 1, and the shift -30 to 31, positive to the right.
   /// Emitter::code saturates the result to the output's type.

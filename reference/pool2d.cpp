@@ -2,6 +2,7 @@
 
 #include "reference/clamp.h"
 #include "reference/job.h"
+#include "reference/sums.h"
 
 namespace opsweep::reference {
 namespace {
@@ -9,14 +10,12 @@ namespace {
 struct WindowTotals {
   std::size_t count = 0;
   double largest = -HUGE_VAL;
-  double sum = 0;
-  double magnitude = 0;  ///< The sum of the finite elements' absolute values.
+  Terms terms;
 
   void add(double x) {
     ++count;
     if (x > largest || std::isnan(x)) largest = x;
-    sum += x;
-    if (std::isfinite(x)) magnitude += std::abs(x);
+    terms.add(x);
   }
 };
 
@@ -46,16 +45,14 @@ void pool2d(const Job& job) {
 
   job.for_each(job.problem().output.elements(), [&](std::size_t i, Emitter& out) {
     const WindowTotals totals = totals_of(static_cast<std::int64_t>(i) / in[3], static_cast<std::int64_t>(i) % in[3]);
-    const auto count = static_cast<double>(totals.count);
-    const double r = op.fn == PoolFunction::max ? totals.largest : totals.sum / count;
-    const bool may_overflow = op.fn != PoolFunction::max && !input.quantized() && totals.magnitude > model.largest;
-    if (may_overflow || (!model.strict() && !std::isfinite(totals.sum))) {
-      out.unjudged(i, clamp(r));
-    } else if (op.fn == PoolFunction::max) {
-      out.exact(i, clamp(r));
-    } else {
-      clamp.emit(out, i, r, model.sum(totals.count) * totals.magnitude / count);
+    if (op.fn == PoolFunction::max) {
+      const bool judged = model.judges_special() || std::isfinite(totals.terms.value);
+      judged ? out.exact(i, clamp(totals.largest)) : out.unjudged(i, clamp(totals.largest));
+      return;
     }
+    const Bounded average = blocked_sum(totals.terms, {totals.count, /*mean=*/true, input.quantized()}, model);
+    std::isfinite(average.error) ? clamp.emit(out, i, average.value, average.error)
+                                 : out.unjudged(i, clamp(average.value));
   });
 }
 

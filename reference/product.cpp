@@ -3,6 +3,7 @@
 #include <opsweep/ops/matmul.h>
 
 #include "reference/clamp.h"
+#include "reference/dot.h"
 #include "reference/job.h"
 #include "reference/output_stage.h"
 
@@ -25,24 +26,8 @@ struct Products {
   std::function<void(std::size_t product, std::size_t row, std::size_t* places)> patch;
   std::function<std::size_t(std::size_t product, std::size_t k, std::size_t column)> weight;
   std::function<std::size_t(std::size_t product, std::size_t row)> first_output;
+  bool rows_in_memory_order;
 };
-
-struct FloatSum {
-  double value = 0;
-  double magnitude = 0;
-};
-
-FloatSum dot(const float* a, const float* b, std::size_t depth) {
-  double value = 0;
-  double magnitude = 0;
-#pragma omp simd reduction(+ : value, magnitude)
-  for (std::size_t k = 0; k < depth; ++k) {
-    const double term = double{a[k]} * b[k];
-    value += term;
-    magnitude += std::abs(term);
-  }
-  return {value, magnitude};
-}
 
 Wide dot(const std::int32_t* a, const std::int32_t* b, std::size_t depth) {
   Wide sum = 0;
@@ -63,51 +48,116 @@ Wide dot(const std::int16_t* a, const std::int16_t* b, std::size_t depth) {
   return sum;
 }
 
-/// From a sum to a result: the bias, the scaling and the clamp.
-class Finish {
+/// Where a result goes.
+struct Place {
+  std::size_t index;
+  std::size_t channel;
+  bool padded;  ///< Its patch reaches outside the image.
+};
+
+/// Conv2d has the same fields for the steps after the sum.
+Matmul steps_after_the_sum(const Job& job) { return job.problem().operation.as<Matmul>(); }
+
+std::vector<double> biases_of(const Job& job) {
+  std::vector<double> biases(extent(job.problem().output, 0));
+  if (!steps_after_the_sum(job).bias) return biases;
+  for (std::size_t channel = 0; channel < biases.size(); ++channel) biases[channel] = job.input(2).real(channel);
+  return biases;
+}
+
+/// From a row and a column of floats to a result.
+class FloatResults {
  public:
-  Finish(const Job& job, std::size_t depth)
-      : job_(job), op_(job.problem().operation.as<Matmul>()), depth_(static_cast<double>(depth)) {
-    const Problem& problem = job.problem();
-    const std::array limits = op_.clamp.value_or(std::array{-HUGE_VALF, HUGE_VALF});
-    for (std::size_t channel = 0; channel < extent(problem.output, 0); ++channel) {
-      biases_.push_back(op_.bias ? job.input(2).real(channel) : 0);
-      const double weight_scale =
-          op_.per_channel ? job.input(problem.inputs.size() - 1).real(channel) : problem.inputs[1].qinfo.scale;
-      factors_.push_back(factor_of(problem.inputs[0].qinfo.scale * weight_scale / problem.output.qinfo.scale));
+  using Factor = float;
+  using Line = Factors;
+
+  FloatResults(const Job& job, const Products& products)
+      : model_(job.model()),
+        clamp_(steps_after_the_sum(job).clamp),
+        biases_(biases_of(job)),
+        in_memory_order_(products.rows_in_memory_order) {
+    const Arithmetic& arithmetic = model_.arithmetic;
+    if (arithmetic.operands != Arithmetic::Operands::int8 && arithmetic.sums != Arithmetic::Sums::transformed) return;
+    const Input input = job.input(0);
+    const std::size_t count = job.problem().inputs[0].elements();
+    for (std::size_t i = 0; i < count; ++i) spread_.add(input.real(i));
+  }
+
+  [[nodiscard]] Line row(std::span<const float> values) const {
+    return activations_as_declared(values, model_.arithmetic, spread_, in_memory_order_);
+  }
+  [[nodiscard]] Line column(std::span<const float> values) const {
+    return weights_as_declared(values, model_.arithmetic);
+  }
+
+  void emit(const Line& row, const Line& column, const Place& place, Emitter& out) const {
+    const Bounded sum = bounded_dot(row, column, biases_[place.channel], spread_, model_);
+    // A kernel may skip the padding or multiply by it, and a non-finite weight tells the two apart.
+    if (std::isfinite(sum.error) && (column.finite || !place.padded)) {
+      clamp_.emit(out, place.index, sum.value, sum.error);
+    } else {
+      out.unjudged(place.index, clamp_(sum.value));
     }
-    stage_ = {op_.rounding.value_or(Rounding::double_rounding), problem.output.qinfo.offset, limit_code(limits[0]),
+  }
+
+ private:
+  const ErrorModel& model_;
+  RealClamp clamp_;
+  std::vector<double> biases_;
+  bool in_memory_order_;
+  Spread spread_;
+};
+
+/// From a row and a column of codes, less their offsets, to a result: the sum, the bias, the scaling and the clamp.
+template <class Integer>
+class CodeResults {
+ public:
+  using Factor = Integer;
+  using Line = std::span<const Integer>;
+
+  explicit CodeResults(const Job& job)
+      : model_(job.model()),
+        output_(job.problem().output),
+        clamp_(steps_after_the_sum(job).clamp),
+        biases_(biases_of(job)) {
+    const Inputs& inputs = job.problem().inputs;
+    const Matmul op = steps_after_the_sum(job);
+    for (std::size_t channel = 0; channel < biases_.size(); ++channel) {
+      const double weight_scale = op.per_channel ? job.input(inputs.size() - 1).real(channel) : inputs[1].qinfo.scale;
+      const ScaledFactor factor = factor_of(inputs[0].qinfo.scale * weight_scale / output_.qinfo.scale);
+      factors_.push_back(factor);
+      units_.push_back(OutputStage::factor(factor.multiplier, -factor.exponent) * output_.qinfo.scale);
+    }
+    const std::array limits = op.clamp.value_or(std::array{-HUGE_VALF, HUGE_VALF});
+    stage_ = {op.rounding.value_or(Rounding::double_rounding), output_.qinfo.offset, limit_code(limits[0]),
               limit_code(limits[1])};
   }
 
-  void operator()(FloatSum sum, bool ambiguous, std::size_t index, std::size_t channel, Emitter& out) const {
-    const ErrorModel& model = job_.model();
-    const double value = sum.value + biases_[channel];
-    const double magnitude = sum.magnitude + std::abs(biases_[channel]);
-    const double bound = 2 * model.rounding * (depth_ + 2) * magnitude;
-    const bool judged = std::isfinite(magnitude) ? magnitude + bound <= model.largest : model.strict() && !ambiguous;
-    const RealClamp clamp(op_.clamp);
-    if (judged) {
-      clamp.emit(out, index, value, bound);
-    } else {
-      out.unjudged(index, clamp(value));
-    }
-  }
+  [[nodiscard]] Line row(Line values) const { return values; }
+  [[nodiscard]] Line column(Line values) const { return values; }
 
-  void operator()(Wide sum, bool /*ambiguous*/, std::size_t index, std::size_t channel, Emitter& out) const {
-    const TensorInfo& output = job_.problem().output;
-    const Wide biased = sum + static_cast<std::int64_t>(biases_[channel]);
-    const int shift = output.dtype == DataType::s32 ? 0 : -factors_[channel].exponent;
-    const bool judged = sum == saturate_int32(sum) && (job_.model().strict() || !OutputStage::overflows(biased, shift));
-    const std::int64_t result = output.dtype == DataType::s32
-                                    ? static_cast<std::int64_t>(saturate_int32(biased))
-                                    : stage_.code(biased, factors_[channel].multiplier, shift);
+  void emit(Line row, Line column, const Place& place, Emitter& out) const {
+    const Wide sum = dot(row.data(), column.data(), row.size());
+    const double bias = biases_[place.channel];
+    const Wide biased = sum + static_cast<std::int64_t>(bias);
+    const ScaledFactor& factor = factors_[place.channel];
+    const bool scaled = output_.dtype != DataType::s32;
+    const int shift = scaled ? -factor.exponent : 0;
+    const bool judged =
+        sum == saturate_int32(sum) && (model_.judges_special() || !OutputStage::overflows(biased, shift));
+    const std::int64_t result =
+        scaled ? stage_.code(biased, factor.multiplier, shift) : static_cast<std::int64_t>(saturate_int32(biased));
     if (!judged) {
-      out.unjudged(index, static_cast<double>(result - output.qinfo.offset) * output.qinfo.scale);
-    } else if (output.dtype == DataType::s32) {
-      out.integer(index, result);
+      out.unjudged(place.index, static_cast<double>(result - output_.qinfo.offset) * output_.qinfo.scale);
+    } else if (scaled) {
+      // A kernel that scales in float may add the bias afterwards, and then loses what the two cancel.
+      const auto product = static_cast<double>(static_cast<std::int32_t>(sum));
+      const double unit = units_[place.channel];
+      const double real = (product + bias) * unit;
+      const double error = 4 * model_.rounding * (std::abs(product) + std::abs(bias)) * unit;
+      out.scaled_code(place.index, result, clamp_(real), clamp_.reach(real, error));
     } else {
-      out.code(index, result);
+      out.integer(place.index, result);
     }
   }
 
@@ -119,15 +169,15 @@ class Finish {
   }
 
   [[nodiscard]] Wide limit_code(float limit) const {
-    const Quantization& qinfo = job_.problem().output.qinfo;
-    return std::llround(std::clamp(limit / qinfo.scale, -0x1p30F, 0x1p30F)) + qinfo.offset;
+    return std::llround(std::clamp(limit / output_.qinfo.scale, -0x1p30F, 0x1p30F)) + output_.qinfo.offset;
   }
 
-  const Job& job_;
-  Matmul op_;  // Conv2d has the same fields for these steps.
-  double depth_;
+  const ErrorModel& model_;
+  const TensorInfo& output_;
+  RealClamp clamp_;
   std::vector<double> biases_;
   std::vector<ScaledFactor> factors_;
+  std::vector<double> units_;  ///< The real value of 1 in each channel's sums.
   OutputStage stage_;
 };
 
@@ -138,22 +188,24 @@ Factor factor_at(const TensorInfo& tensor, const void* data, std::size_t index) 
                              (is_quantized(tensor.dtype) ? tensor.qinfo.offset : 0));
 }
 
-template <class Factor>
-void multiply_as(const Job& job, const Products& p) {
+template <class Results>
+void multiply_as(const Job& job, const Products& p, const Results& results) {
+  using Factor = typename Results::Factor;
   const Inputs& tensors = job.problem().inputs;
   const void* input = job.input(0).data();
   const void* stored_weights = job.input(1).data();
   std::vector<Factor> weights(p.count * p.columns * p.depth);
+  std::vector<typename Results::Line> columns;
   for (std::size_t line = 0; line < p.count * p.columns; ++line) {
     for (std::size_t k = 0; k < p.depth; ++k) {
       const std::size_t place = p.weight(line / p.columns, k, line % p.columns);
       weights[line * p.depth + k] = factor_at<Factor>(tensors[1], stored_weights, place);
     }
+    columns.push_back(results.column({&weights[line * p.depth], p.depth}));
   }
 
   // A few rows at a time share each column while it is in the cache.
   constexpr std::size_t together = 16;
-  const Finish finish(job, p.depth);
   const std::size_t channels = extent(job.problem().output, 0);
   job.for_each((p.rows + together - 1) / together * p.count, [&](std::size_t task, Emitter& out) {
     const std::size_t product = task % p.count;
@@ -161,6 +213,8 @@ void multiply_as(const Job& job, const Products& p) {
     const std::size_t rows = std::min(together, p.rows - first_row);
     std::vector<std::size_t> places(p.depth);
     std::vector<Factor> patches(rows * p.depth);
+    std::vector<typename Results::Line> lines;
+    lines.reserve(rows);
     std::array<std::size_t, together> outputs{};
     std::array<bool, together> padded{};
     for (std::size_t row = 0; row < rows; ++row) {
@@ -170,16 +224,13 @@ void multiply_as(const Job& job, const Products& p) {
         padded[row] = padded[row] || places[k] == padding;
         if (places[k] != padding) patches[row * p.depth + k] = factor_at<Factor>(tensors[0], input, places[k]);
       }
+      lines.push_back(results.row({&patches[row * p.depth], p.depth}));
     }
     for (std::size_t column = 0; column < p.columns; ++column) {
-      const Factor* line = &weights[(product * p.columns + column) * p.depth];
-      // A kernel may skip the padding or multiply by it, and a non-finite weight tells the two apart.
-      const bool wild = std::is_floating_point_v<Factor> &&
-                        !std::all_of(line, line + p.depth, [](Factor w) { return std::isfinite(w); });
-      for (std::size_t row = 0; row < rows; ++row) {
-        finish(dot(&patches[row * p.depth], line, p.depth), padded[row] && wild, outputs[row] + column,
-               outputs[0] % channels + column, out);
-      }
+      const std::size_t channel = outputs[0] % channels + column;
+      for (std::size_t row = 0; row < rows; ++row)
+        results.emit(lines[row], columns[product * p.columns + column], {outputs[row] + column, channel, padded[row]},
+                     out);
     }
   });
 }
@@ -190,11 +241,11 @@ void multiply(const Job& job, const Products& products) {
     return t.qinfo.offset >= code_range(t.dtype).lowest && t.qinfo.offset <= code_range(t.dtype).highest;
   };
   if (!is_quantized(tensors[0].dtype)) {
-    multiply_as<float>(job, products);
+    multiply_as(job, products, FloatResults(job, products));
   } else if (has_zero_code(tensors[0]) && has_zero_code(tensors[1])) {
-    multiply_as<std::int16_t>(job, products);
+    multiply_as(job, products, CodeResults<std::int16_t>(job));
   } else {
-    multiply_as<std::int32_t>(job, products);
+    multiply_as(job, products, CodeResults<std::int32_t>(job));
   }
 }
 
@@ -215,7 +266,7 @@ void matmul(const Job& job) {
     return product * depth * columns + (transposed ? column * depth + k : k * columns + column);
   };
   const auto first_output = [&](std::size_t product, std::size_t row) { return (product * rows + row) * columns; };
-  multiply(job, {count, rows, depth, columns, patch, weight, first_output});
+  multiply(job, {count, rows, depth, columns, patch, weight, first_output, true});
 }
 
 void conv2d(const Job& job) {
@@ -250,7 +301,7 @@ void conv2d(const Job& job) {
     return (group * columns + column) * depth + k;
   };
   const auto first_output = [&](std::size_t group, std::size_t row) { return row * channels + group * columns; };
-  multiply(job, {groups, problem.output.elements() / channels, depth, columns, patch, weight, first_output});
+  multiply(job, {groups, problem.output.elements() / channels, depth, columns, patch, weight, first_output, false});
 }
 
 }  // namespace opsweep::reference

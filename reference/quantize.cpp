@@ -48,7 +48,7 @@ void quantize(const Job& job) {
     const double flushing = flushed(x) == x ? 0 : std::abs(steps);
     // Emitter takes real values at the output's description, which for per-channel codes is 1:0.
     const double real = (steps + (to.offset - described.offset)) * described.scale;
-    if (!to.valid() || !(std::isfinite(x) ? std::abs(x) <= model.largest : model.strict())) {
+    if (!to.valid() || !(std::isfinite(x) ? std::abs(x) <= model.largest : model.judges_special())) {
       out.unjudged(i, real);
     } else if (exact_input && is_power_of_two(to.scale) && flushing <= 0.5) {
       out.code(i, static_cast<std::int64_t>(std::clamp(std::rint(steps) + to.offset, -0x1p20, 0x1p20)));

@@ -1,6 +1,7 @@
 #include <opsweep/ops/reduce.h>
 
 #include "reference/job.h"
+#include "reference/sums.h"
 
 namespace opsweep::reference {
 namespace {
@@ -62,26 +63,16 @@ void emit_if(bool judged, std::size_t index, double value, double bound, Emitter
 
 class RealSum {
  public:
-  void add(double x, const Reducing& context) {
-    const double term = context.fn == ReduceFunction::sum_square ? x * x : x;
-    total_ += term;
-    if (std::isfinite(x)) magnitude_ += std::abs(term);
-    integers_ = integers_ && x == std::trunc(x);
-  }
+  void add(double x, const Reducing& context) { terms_.add(context.fn == ReduceFunction::sum_square ? x * x : x); }
 
   void emit(std::size_t index, const Reducing& context, Emitter& out) const {
-    const ErrorModel& model = context.model;
-    const double divisor = context.fn == ReduceFunction::mean ? static_cast<double>(context.count) : 1;
-    const bool exact = model.strict() && context.fn != ReduceFunction::mean && integers_ && magnitude_ <= 0x1p24;
-    const double bound = exact ? 0 : model.sum(context.count) * magnitude_;
-    const bool in_range = is_quantized(context.type) || magnitude_ + bound <= model.largest;
-    emit_if(in_range && (std::isfinite(total_) || model.strict()), index, total_ / divisor, bound / divisor, out);
+    const bool mean = context.fn == ReduceFunction::mean;
+    const Bounded sum = blocked_sum(terms_, {context.count, mean, is_quantized(context.type)}, context.model);
+    emit_if(std::isfinite(sum.error), index, sum.value, sum.error, out);
   }
 
  private:
-  double total_ = 0;
-  double magnitude_ = 0;
-  bool integers_ = true;
+  Terms terms_;
 };
 
 class WrappingSum {
@@ -92,7 +83,7 @@ class WrappingSum {
   }
 
   void emit(std::size_t index, const Reducing& context, Emitter& out) const {
-    if (context.model.strict() || (below_ >= INT32_MIN && above_ <= INT32_MAX)) {
+    if (context.model.judges_special() || (below_ >= INT32_MIN && above_ <= INT32_MAX)) {
       out.integer(index, static_cast<std::int32_t>(total_));
     } else {
       out.unjudged(index, static_cast<std::int32_t>(total_));
@@ -125,7 +116,7 @@ class ScaledProduct {
     const double relative = 2 * model.rounding * static_cast<double>(context.count);
     const bool in_range =
         largest_partial_ * (1 + relative) <= model.largest && (smallest_partial_ >= model.floor || significand_ == 0);
-    const bool judged = is_quantized(context.type) || (in_range && (std::isfinite(r) || model.strict()));
+    const bool judged = is_quantized(context.type) || (in_range && (std::isfinite(r) || model.judges_special()));
     emit_if(judged, index, r, relative * std::abs(r), out);
   }
 
@@ -136,13 +127,18 @@ class ScaledProduct {
   double smallest_partial_ = 1;
 };
 
-/// The first minimum or maximum, or the first NaN.
+bool ties_with(double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); }
+
+bool gives_index(ReduceFunction fn) { return fn == ReduceFunction::argmin || fn == ReduceFunction::argmax; }
+
+/// The first minimum or maximum, or the first NaN; under `ties=last`, the last.
 class Extreme {
  public:
   void add(double x, const Reducing& context) {
     const bool beats =
         context.fn == ReduceFunction::min || context.fn == ReduceFunction::argmin ? x < best_ : x > best_;
-    if (seen_ == 0 || beats || (std::isnan(x) && !std::isnan(best_))) {
+    const bool replaces = context.model.arithmetic.ties == Arithmetic::Ties::last && ties_with(x, best_);
+    if (seen_ == 0 || beats || replaces || (std::isnan(x) && !std::isnan(best_))) {
       best_ = x;
       position_ = seen_;
     }
@@ -151,11 +147,10 @@ class Extreme {
   }
 
   void emit(std::size_t index, const Reducing& context, Emitter& out) const {
-    const bool gives_index = context.fn == ReduceFunction::argmin || context.fn == ReduceFunction::argmax;
-    const double r = gives_index ? static_cast<double>(position_) : best_;
-    if (!finite_ && !context.model.strict()) {
+    const double r = gives_index(context.fn) ? static_cast<double>(position_) : best_;
+    if (!finite_ && !context.model.judges_special()) {
       out.unjudged(index, r);
-    } else if (gives_index || context.type == DataType::s32) {
+    } else if (gives_index(context.fn) || context.type == DataType::s32) {
       out.integer(index, static_cast<std::int64_t>(r));
     } else {
       out.exact(index, r);
@@ -177,7 +172,15 @@ void reduce_all(const Job& job, ReduceFunction fn, const AxisSet& kept, const Ax
   const Reducing context{fn, job.problem().inputs[0].dtype, reduced.count(), job.model()};
   const bool strided = kept.count() > 1 && kept.offset(1) == 1;
   const std::size_t width = strided ? group : 1;
+  const auto is_a_tie = [&](const Expected& first, double got) {
+    const auto at = [&](double position) {
+      return x.real(kept.offset(first.index) + reduced.offset(static_cast<std::size_t>(position)));
+    };
+    return got >= 0 && got < static_cast<double>(reduced.count()) && ties_with(at(got), at(first.value));
+  };
+  const bool any_tie = gives_index(fn) && job.model().arithmetic.ties == Arithmetic::Ties::any;
   job.for_each((kept.count() + width - 1) / width, [&](std::size_t number, Emitter& out) {
+    if (any_tie) out.also_right = std::cref(is_a_tie);
     const std::size_t first = number * width;
     const std::size_t count = std::min(width, kept.count() - first);
     std::array<Reduction, group> reductions{};

@@ -147,7 +147,7 @@ class RegionPooler {
     const bool finite = std::isfinite(at(0) + at(1) + at(2) + at(3) + at(4));
     if (!finite || !across.valid() || !down.valid() || image < 0 || image >= static_cast<double>(shape_[0])) {
       for (std::size_t i = roi * out_.image; i < (roi + 1) * out_.image; ++i) {
-        finite || model_.strict() ? out.exact(i, 0) : out.unjudged(i, 0);
+        finite || model_.judges_special() ? out.exact(i, 0) : out.unjudged(i, 0);
       }
       return;
     }

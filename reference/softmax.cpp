@@ -38,6 +38,7 @@ class Logits {
   Logits(const Job& job, const Line& line, double beta) : x_(job.input(0)), model_(job.model()), beta_(beta) {
     line.for_each([&](std::size_t i) {
       peak_ = std::max(peak_, x_.real(i));
+      constant_ = constant_ && x_.real(i) == x_.real(line.first);
       finite_ = finite_ && std::isfinite(x_.real(i));
     });
     const auto length = static_cast<double>(line.length);
@@ -49,6 +50,8 @@ class Logits {
       loses_weight_ = loses_weight_ || (difference_overflows(i) && term * length > model_.rounding);
     });
     mean_drift_ /= total;
+    total_approximation_ =
+        static_cast<double>(line.length) * model_.approximation(total / static_cast<double>(line.length)) / total;
   }
 
   double total = 0;
@@ -58,11 +61,17 @@ class Logits {
   /// The error in z - ln total that comes of rounding each dequantized input, or of flushing beta.
   [[nodiscard]] double input_error(std::size_t i) const { return drift(i) + mean_drift_; }
 
+  /// What an approximate exp adds to a probability, and to ln total. In a constant line its error cancels.
+  [[nodiscard]] double approximation_error(double p) const {
+    return constant_ ? 0 : model_.approximation(p * total) / total + p * total_approximation_;
+  }
+  [[nodiscard]] double log_approximation_error() const { return constant_ ? 0 : total_approximation_; }
+
   [[nodiscard]] bool judged(std::size_t i) const { return line_judged() && !difference_overflows(i); }
 
   /// A term that an overflow takes out of the total changes every result. A flushed beta makes NaN of -inf.
   [[nodiscard]] bool line_judged() const {
-    return !loses_weight_ && (finite_ || (model_.strict() && !beta_is_subnormal()));
+    return !loses_weight_ && (finite_ || (model_.judges_special() && !beta_is_subnormal()));
   }
 
  private:
@@ -84,7 +93,9 @@ class Logits {
   double beta_;
   double peak_ = -std::numeric_limits<double>::infinity();
   double mean_drift_ = 0;
+  double total_approximation_ = 0;  ///< Relative.
   bool finite_ = true;
+  bool constant_ = true;
   bool loses_weight_ = false;
 };
 
@@ -96,8 +107,8 @@ void real_softmax(const Job& job, const Softmax& op) {
       const double z = logits.z(i);
       const double p = std::exp(z) / logits.total;
       const double relative = model.sum(line.length) + 4 * model.rounding * std::abs(z) + logits.input_error(i);
-      if (logits.judged(i) || (p == 0 && model.strict() && logits.line_judged())) {
-        out.real(i, p, p > 0 ? p * relative : 0);
+      if (logits.judged(i) || (p == 0 && model.judges_special() && logits.line_judged())) {
+        out.real(i, p, p >= 0 ? (p > 0 ? p * relative : 0) + logits.approximation_error(p) : 0);
       } else {
         out.unjudged(i, p);
       }
@@ -151,7 +162,9 @@ void log_softmax(const Job& job) {
     line.for_each([&](std::size_t i) {
       const double r = logits.z(i) - log_total;
       if (logits.judged(i)) {
-        out.real(i, r, job.model().sum(line.length) * std::max(1.0, std::abs(r)) + logits.input_error(i));
+        out.real(i, r,
+                 job.model().sum(line.length) * std::max(1.0, std::abs(r)) + logits.input_error(i) +
+                     logits.log_approximation_error());
       } else {
         out.unjudged(i, r);
       }

@@ -1,7 +1,7 @@
 // The inputs of matmul and conv2d.
 #include <algorithm>
 
-#include "harness/cases/recipe.h"
+#include "harness/probes/probes.h"
 #include "support/usage_error.h"
 
 namespace opsweep::datasets {
@@ -212,8 +212,8 @@ void fill_factors_of_layer(const Params& params, const Fill& fill, HostTensor& i
     }
   } else {
     // Where a pattern is about the size of the products, the weights have it too.
-    const bool shared = fill.name == "integers" || fill.name == "positive" || fill.name == "wide" ||
-                        (quantized && (fill.name == "extremes" || fill.name == "ties"));
+    const bool shared = fill.name == "integers" || fill.name == "signs" || fill.name == "positive" ||
+                        fill.name == "wide" || (quantized && (fill.name == "extremes" || fill.name == "ties"));
     if (!shared) of_weights.name = "uniform";
   }
   fill_tensor(input, of_input);
@@ -221,6 +221,32 @@ void fill_factors_of_layer(const Params& params, const Fill& fill, HostTensor& i
   // In a shorter sum, the error of int8 is too small to hide a term.
   if (fill.name == "integers" && is_matmul && !quantized && layer.depth > 256)
     pin_int8_scales(input, fill.stream(4).random);
+  // Equal activations lose nothing under any quantization, symmetric or not.
+  if (fill.name == "signs")
+    generate(input, fill.threads, [one = input.info().qinfo.offset + 1.0](std::size_t /*i*/) { return one; });
+}
+
+/// The output channel and the place in its sum of an element of the weights.
+struct WeightPlace {
+  std::size_t channel;
+  std::size_t term;
+};
+
+std::function<WeightPlace(std::size_t)> weight_places(const Params& params) {
+  const Layer layer = layer_of(params);
+  const bool by_channel = params.has("kernel") || params.get_or("transpose_weights", false);
+  return [by_channel, depth = static_cast<std::size_t>(layer.depth),
+          channels = static_cast<std::size_t>(layer.channels)](std::size_t i) {
+    return by_channel ? WeightPlace{i / depth % channels, i % depth} : WeightPlace{i % channels, i / channels % depth};
+  };
+}
+
+/// Moves every fourth channel below the normal range of f16. That tells f16 from TF32, which has as many bits.
+void shrink_some_channels(const Params& params, int threads, std::vector<HostTensor>& inputs) {
+  const auto scale = [](std::size_t channel) { return channel % 4 == 1 ? 0x1p-18 : 1; };
+  const auto place_of = weight_places(params);
+  generate(inputs[1], threads, [&](std::size_t i) { return inputs[1].get(i) * scale(place_of(i).channel); });
+  if (params.get_or("bias", false)) generate(inputs[2], 1, [&](std::size_t i) { return inputs[2].get(i) * scale(i); });
 }
 
 void fill_layer(const Params& params, Fill fill, std::vector<HostTensor>& inputs) {
@@ -229,9 +255,12 @@ void fill_layer(const Params& params, Fill fill, std::vector<HostTensor>& inputs
   if (wild_stage) fill.name = "uniform";
   fill_factors_of_layer(params, fill, inputs[0], inputs[1]);
 
-  const bool small = fill.name == "integers";
+  const bool small = fill.name == "integers" || fill.name == "signs";
   const double depth = layer_of(params).depth;
-  double sum = (small ? 6 : 5) * std::sqrt(fill.name == "sparse" ? std::min(depth, 4.0) : depth);
+  double sum = (fill.name == "signs" ? 1
+                : small              ? 6
+                                     : 5) *
+               std::sqrt(fill.name == "sparse" ? std::min(depth, 4.0) : depth);
   if (quantized && !small) sum = typical_sum(params, inputs[0].info(), inputs[1].info());
   const double unit = small && !quantized ? scale_into_clamp(params, sum + depth) : 1;
   if (unit != 1) generate(inputs[1], fill.threads, [&](std::size_t i) { return inputs[1].get(i) * unit; });
@@ -245,6 +274,7 @@ void fill_layer(const Params& params, Fill fill, std::vector<HostTensor>& inputs
       return small ? std::rint(random.real(i, -sum, sum)) * unit : random.real(i, -sum, sum) - common;
     });
   }
+  if (fill.name == "sparse" && !quantized) shrink_some_channels(params, fill.threads, inputs);
   if (params.get_or("per_channel", false)) {
     const Random random = fill.stream(3).random;
     const double scale = telling_scale(params, sum);
@@ -255,6 +285,41 @@ void fill_layer(const Params& params, Fill fill, std::vector<HostTensor>& inputs
   }
 }
 
+/// A probe's sums have another size, so weights that scale them to codes get another scale.
+std::vector<Params> layer_probes(const Params& params, const Arithmetic& arithmetic) {
+  const TensorInfo input = main_tensor(params);
+  const TensorInfo weights = weights_tensor(params);
+  std::vector<Params> probes;
+  for (const std::string& fill :
+       probe_fills(input.dtype, static_cast<std::size_t>(layer_of(params).depth), arithmetic)) {
+    Params& changes = probes.emplace_back(Params{{"fill", fill}});
+    if (!params.has("out_qinfo") || params.get_or("per_channel", false)) continue;
+    Params probe = params;
+    probe.set("fill", fill);
+    const auto scale = static_cast<float>(telling_scale(probe, typical_sum(probe, input, weights)));
+    changes.set("weights_qinfo", Quantization{scale, weights.qinfo.offset});
+  }
+  return probes;
+}
+
+/// The last term; for a convolution, the last of the first output that is not padding.
+void lose_last_weight(const Params& params, std::vector<HostTensor>& inputs) {
+  HostTensor& weights = inputs[1];
+  auto last = static_cast<std::int64_t>(layer_of(params).depth) - 1;
+  if (params.has("kernel")) {
+    const Shape& shape = weights.info().shape;
+    const auto last_tap = [&](std::size_t side) {
+      const std::int64_t reach = inputs[0].info().shape[side + 1] - 1 + params.get<Shape>("padding")[2 * side];
+      return std::min(shape[side + 1] - 1, reach / params.get<Shape>("dilation")[side]);
+    };
+    last = (last_tap(0) * shape[2] + last_tap(1) + 1) * shape[3] - 1;
+  }
+  const auto place_of = weight_places(params);
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (place_of(i).term == static_cast<std::size_t>(last)) weights.set(i, weights.to_stored(0));
+  }
+}
+
 template <class Keys>
 Recipe layer_recipe(decltype(Recipe::describe_files) describe_files) {
   return {.keys = keys_with_weights<Keys>(),
@@ -262,7 +327,9 @@ Recipe layer_recipe(decltype(Recipe::describe_files) describe_files) {
           .drop_unused = settle_weight_keys,
           .inputs = layer_inputs,
           .describe_files = describe_files,
-          .fill = fill_layer};
+          .fill = fill_layer,
+          .probes = layer_probes,
+          .lose_a_term = lose_last_weight};
 }
 
 Recipe matmul() { return layer_recipe<MatmulKeys>(describe_matmul_files); }

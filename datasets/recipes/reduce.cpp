@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/cases/recipe.h"
+#include "harness/probes/probes.h"
 
 namespace opsweep::datasets {
 namespace {
@@ -48,6 +48,10 @@ void vary_extremes(HostTensor& tensor, const Fill& fill) {
   });
 }
 
+bool adds_up(const Reduce& op) {
+  return op.fn == ReduceFunction::sum || op.fn == ReduceFunction::mean || op.fn == ReduceFunction::sum_square;
+}
+
 void fill_reduce_input(const Params& params, Fill fill, std::vector<HostTensor>& inputs) {
   const auto op = from_params<Reduce>(params);
   const TensorInfo& info = inputs[0].info();
@@ -58,14 +62,41 @@ void fill_reduce_input(const Params& params, Fill fill, std::vector<HostTensor>&
     fill_factors(inputs[0], fill, count);
     return;
   }
-  using enum ReduceFunction;
-  if (op.fn == sum || op.fn == mean || op.fn == sum_square || fill.name == "sparse") fill.terms = count;
+  if (adds_up(op) || fill.name == "sparse") fill.terms = count;
   set_reduced_lines(fill, info.shape, op.axes.value_or(std::vector{0}));
   fill_tensor(inputs[0], fill);
   if (fill.name == "spike" || fill.name == "dip") vary_extremes(inputs[0], fill);
 }
 
-Recipe reduce() { return {.fill = fill_reduce_input}; }
+std::vector<Params> reduce_probes(const Params& params, const Arithmetic& arithmetic) {
+  const auto op = from_params<Reduce>(params);
+  if (!adds_up(op)) return {};
+  const TensorInfo input = main_tensor(params);
+  const std::size_t terms = input.elements() / validate(op, {input}).elements();
+  return reduction_probes(params, {terms, op.fn == ReduceFunction::mean, op.fn == ReduceFunction::sum_square},
+                          arithmetic);
+}
+
+/// The element that is last along every reduced axis.
+void lose_last_elements(const Params& params, std::vector<HostTensor>& inputs) {
+  HostTensor& tensor = inputs[0];
+  const Shape& shape = tensor.info().shape;
+  Shape kept = shape;
+  for (const std::int64_t axis : params.get<Shape>("axes"))
+    kept.at(static_cast<std::size_t>(axis < 0 ? axis + std::ssize(shape) : axis)) = 1;
+  for (std::size_t output = 0; output < TensorInfo{kept}.elements(); ++output) {
+    std::int64_t index = 0;
+    std::int64_t stride = 1;
+    auto rest = static_cast<std::int64_t>(output);
+    for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
+      index += stride * (kept[axis] == 1 ? shape[axis] - 1 : rest % kept[axis]);
+      rest /= kept[axis];
+    }
+    tensor.set(static_cast<std::size_t>(index), tensor.to_stored(0));
+  }
+}
+
+Recipe reduce() { return {.fill = fill_reduce_input, .probes = reduce_probes, .lose_a_term = lose_last_elements}; }
 
 const Registration for_reduce("reduce", reduce);
 

@@ -54,7 +54,13 @@ void fill_logits(const Params& params, Fill fill, std::vector<HostTensor>& input
   if (masked) mask_lines(inputs[0], fill);
 }
 
-Recipe softmax() { return {.fills = {"masked", "peaks"}, .fill = fill_logits}; }
+/// An approximate exp could hide a term that is lost from the total. In a constant line its errors cancel.
+std::vector<Params> softmax_probes(const Params& /*params*/, const Arithmetic& arithmetic) {
+  if (arithmetic.functions == Arithmetic::Functions{}) return {};
+  return {Params{{"fill", std::string("constant")}}};
+}
+
+Recipe softmax() { return {.fills = {"masked", "peaks"}, .fill = fill_logits, .probes = softmax_probes}; }
 
 const Registration for_softmax("softmax", softmax);
 const Registration for_log_softmax("log_softmax", softmax);

@@ -35,6 +35,8 @@ using Kernel = std::function<void(const Arguments&)>;
 struct Variant {
   std::string name;
   std::function<Kernel()> build;
+  /// What the kernel needs, if it is more than the default. It is asked after `build`.
+  std::function<Arithmetic()> arithmetic{};
 };
 
 /// The backend's choice comes first.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opsweep/arithmetic.h>
 #include <opsweep/operation.h>
 
 namespace opsweep {
@@ -12,6 +13,7 @@ struct Problem {
   Inputs inputs;
   TensorInfo output;
   std::vector<const void*> constants{};  ///< Host data or null, for each input. Valid during prepare only.
+  Arithmetic allowed{};                  ///< A backend of ours offers no variant that needs more.
 };
 
 }  // namespace opsweep

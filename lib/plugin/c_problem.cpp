@@ -38,6 +38,7 @@ CProblem::CProblem(Problem problem, std::string variant, const opsweep_problem& 
   described_.input_count = static_cast<std::int32_t>(input_list_.size());
   described_.output = describe("output", problem_.output, nullptr);
   described_.variant = texts_.emplace_back(std::move(variant)).c_str();
+  described_.allowed_arithmetic = texts_.emplace_back(to_string(problem_.allowed)).c_str();
 }
 
 const opsweep_tensor* CProblem::describe(const std::string& name, const TensorInfo& info, const void* constant) {

@@ -45,8 +45,9 @@ const opsweep_plugin& load(const std::string& file) {
 }
 
 void check_description(const std::string& file, const opsweep_plugin& plugin) {
-  require(plugin.version == OPSWEEP_PLUGIN_VERSION, "{} is for plugin interface version {}, but this release has {}",
-          file, plugin.version, OPSWEEP_PLUGIN_VERSION);
+  require(plugin.version >= 1 && plugin.version <= OPSWEEP_PLUGIN_VERSION,
+          "{} is for plugin interface version {}, but this release has versions 1 to {}", file, plugin.version,
+          OPSWEEP_PLUGIN_VERSION);
   const std::string_view name = plugin.name != nullptr ? plugin.name : "";
   const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.'; };
   require(!name.empty() && std::ranges::all_of(name, allowed),
@@ -71,6 +72,17 @@ class Instance {
   Instance& operator=(const Instance&) = delete;
   ~Instance() {
     if (plugin_.release != nullptr) plugin_.release(state_);
+  }
+
+  [[nodiscard]] Arithmetic declared() const {
+    // The description of a version 1 plugin ends before this member.
+    if (plugin_.version < 2 || plugin_.arithmetic == nullptr) return {};
+    const char* text = plugin_.arithmetic(problem_.get(), state_);
+    try {
+      return parse_arithmetic(text != nullptr ? text : "");
+    } catch (const InvalidArgument& error) {
+      throw Error(fmt::format("the plugin declares an arithmetic that is not valid: {}", error.what()));
+    }
   }
 
   void run(const Arguments& arguments) const {
@@ -118,10 +130,13 @@ class PluginDevice final : public HostedDevice {
   Variants variants(const Problem& problem, std::size_t /*group_size*/) override {
     Variants variants;
     for (const std::string& name : variant_names(problem)) {
-      variants.push_back({name, [this, &problem, name]() -> Kernel {
-                            auto instance = std::make_shared<Instance>(plugin_, queue_, problem, name, setting_);
-                            return [instance](const Arguments& arguments) { instance->run(arguments); };
-                          }});
+      const auto declared = std::make_shared<Arithmetic>();
+      const auto build = [this, &problem, name, declared]() -> Kernel {
+        auto instance = std::make_shared<Instance>(plugin_, queue_, problem, name, setting_);
+        *declared = instance->declared();
+        return [instance](const Arguments& arguments) { instance->run(arguments); };
+      };
+      variants.push_back({name, build, [declared] { return *declared; }});
     }
     return variants;
   }

@@ -17,6 +17,7 @@ struct detail::Prepared {
   TensorInfo output;
   std::string variant;
   Kernel kernel;
+  Arithmetic arithmetic;
 };
 
 using detail::Access;
@@ -50,7 +51,9 @@ Arguments arguments_for(const detail::Prepared& prepared, const Tensors& inputs,
 }
 
 PreparedOperator build(const std::shared_ptr<detail::Device>& device, const Problem& problem, const Variant& variant) {
-  return Access::prepared({device, problem.inputs, problem.output, variant.name, variant.build()});
+  Kernel kernel = variant.build();
+  return Access::prepared({device, problem.inputs, problem.output, variant.name, std::move(kernel),
+                           variant.arithmetic ? variant.arithmetic() : Arithmetic{}});
 }
 
 /// No kernel ever sees a type that its backend has not stated.
@@ -131,6 +134,7 @@ void Tensor::read(std::span<std::byte> bytes) const {
 
 const TensorInfo& PreparedOperator::output_info() const { return prepared_->output; }
 const std::string& PreparedOperator::variant() const { return prepared_->variant; }
+const Arithmetic& PreparedOperator::arithmetic() const { return prepared_->arithmetic; }
 
 void PreparedOperator::run(std::span<const Tensor> inputs, const Tensor& output) const {
   prepared_->kernel(arguments_for(*prepared_, inputs, output));
@@ -155,6 +159,7 @@ PreparedOperator Backend::prepare(const Operation& operation, const Inputs& inpu
   require(options.group_size == 0 || std::has_single_bit(options.group_size), "group_size {} is not a power of two",
           options.group_size);
   std::ranges::copy(options.constants, problem.constants.begin());
+  problem.allowed = options.arithmetic;
 
   const bool free_to_choose = options.variant.empty() && options.group_size == 0;
   if (const auto tuned = tuning_ && free_to_choose ? tuning_->find(info(), operation, inputs) : std::nullopt) {
@@ -167,7 +172,13 @@ PreparedOperator Backend::prepare(const Operation& operation, const Inputs& inpu
 }
 
 std::vector<std::string> Backend::variants(const Operation& operation, const Inputs& inputs) const {
-  const Problem problem = make_problem(operation, inputs);
+  return variants(operation, inputs, {});
+}
+
+std::vector<std::string> Backend::variants(const Operation& operation, const Inputs& inputs,
+                                           const Arithmetic& allowed) const {
+  Problem problem = make_problem(operation, inputs);
+  problem.allowed = allowed;
   std::vector<std::string> names;
   for (const Variant& variant : variants_of(*device_, problem, 0)) names.push_back(variant.name);
   return names;

@@ -38,7 +38,7 @@ def test_a_changed_input_fails(opsweep):
 @pytest.mark.parametrize(
     ("flag", "said"),
     [
-        ("-DVERSION=2", "interface version 2"),
+        ("-DVERSION=3", "interface version 3"),
         ("-Dopsweep_plugin_entry=other", "does not export opsweep_plugin_entry"),
         ("-DNEEDS=48", "power of two"),
     ],

@@ -3,32 +3,10 @@
 #include <gtest/gtest.h>
 #include <opsweep/opsweep.h>
 
-#include "operator_testing.h"
+#include "bound_testing.h"
 
 namespace opsweep::testing {
 namespace {
-
-constexpr double one_rounding = 6e-8;
-
-Expected expected_at(std::size_t index, const Operation& operation, const std::vector<Values>& inputs,
-                     const ReferenceOptions& options = {}) {
-  const StoredInputs stored(inputs);
-  Expected found{index, NAN, NAN};
-  const auto find = [&](const ReferenceBlock& block) {
-    for (const Expected& element : block.elements) {
-      if (element.index == index) found = element;
-    }
-  };
-  compute_reference(operation, stored.infos, stored.data(), find, options);
-  return found;
-}
-
-::testing::AssertionResult is(const Expected& got, double value, double bound) {
-  const auto close = [](double a, double b) { return a == b || std::abs(a - b) <= 1e-6 * std::abs(b); };
-  if (close(got.value, value) && close(got.bound, bound)) return ::testing::AssertionSuccess();
-  return ::testing::AssertionFailure() << got.value << " within " << got.bound << ", not " << value << " within "
-                                       << bound;
-}
 
 TEST(Bounds, Softmax) {
   const Values logits{{{2}}, {0, -2}};
@@ -100,7 +78,7 @@ TEST(Bounds, Reduce) {
   const auto over = [](ReduceFunction fn, const std::vector<double>& line) {
     return expected_at(0, Reduce{.fn = fn, .axes = std::vector{0}}, {{{{2}}, line}});
   };
-  EXPECT_TRUE(is(over(ReduceFunction::sum, {1.1F, -2.3F}), double{1.1F} - 2.3F, 1e-5 * 3.4));
+  EXPECT_TRUE(is(over(ReduceFunction::sum, {1.1F, -2.3F}), double{1.1F} - 2.3F, 4 * one_rounding * 3.4));
   EXPECT_TRUE(is(over(ReduceFunction::sum, {1, -3}), -2, 1.2e-38));
   EXPECT_TRUE(is(over(ReduceFunction::prod, {1.5, 3}), 4.5, 4 * one_rounding * 4.5));
   EXPECT_TRUE(is(over(ReduceFunction::argmax, {1, 3}), 1, 0));
@@ -110,14 +88,14 @@ TEST(Bounds, Pool2d) {
   const auto pooled = [](PoolFunction fn) {
     return expected_at(0, Pool2d{.fn = fn, .window = {{1, 2}}}, {{{{1, 1, 2, 1}}, {1.1F, -2.3F}}});
   };
-  EXPECT_TRUE(is(pooled(PoolFunction::average), -0.6, 1e-5 * 1.7));
+  EXPECT_TRUE(is(pooled(PoolFunction::average), -0.6, one_rounding * (4 * 1.7 + 5 * 0.6)));
   EXPECT_TRUE(is(pooled(PoolFunction::max), 1.1F, 0));
 }
 
 TEST(Bounds, Products) {
   const std::vector<double> a{1.1F, -2.3F};
   const std::vector<double> b{3, 1};
-  const double bound = 2 * one_rounding * (2 + 2) * 5.6;
+  const double bound = one_rounding * (2 + 2) * 5.6;
   EXPECT_TRUE(is(expected_at(0, Matmul{}, {{{{1, 2}}, a}, {{{2, 1}}, b}}), 1, bound));
   EXPECT_TRUE(is(expected_at(0, Conv2d{}, {{{{1, 1, 1, 2}}, a}, {{{1, 1, 1, 2}}, b}}), 1, bound));
   const DataType int8 = DataType::qasymm8_signed;

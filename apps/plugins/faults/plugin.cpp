@@ -7,9 +7,9 @@ namespace {
 const std::vector<Fault>& all_faults() {
   static const std::vector<Fault> all = [] {
     std::vector<Fault> faults;
-    for (const auto& part :
-         {softmax_faults(), activation_faults(), requantize_faults(), conversion_faults(), binary_faults(),
-          memory_faults(), reduce_faults(), product_faults(), detection_faults(), window_faults(), coverage_faults()}) {
+    for (const auto& part : {softmax_faults(), activation_faults(), requantize_faults(), conversion_faults(),
+                             binary_faults(), memory_faults(), reduce_faults(), product_faults(), detection_faults(),
+                             window_faults(), coverage_faults(), arithmetic_faults()}) {
       faults.insert(faults.end(), part.begin(), part.end());
     }
     return faults;

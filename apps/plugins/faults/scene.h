@@ -98,6 +98,7 @@ std::vector<Fault> binary_faults();
 std::vector<Fault> memory_faults();
 std::vector<Fault> reduce_faults();
 std::vector<Fault> product_faults();
+std::vector<Fault> arithmetic_faults();
 std::vector<Fault> detection_faults();
 std::vector<Fault> window_faults();
 std::vector<Fault> coverage_faults();

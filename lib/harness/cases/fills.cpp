@@ -98,9 +98,12 @@ class Patterns {
     const auto value = static_cast<double>(random_.integer(i, -3, 3));
     // The sum of a narrow float must stay small, or storing it would round a whole term away.
     const bool narrow = float_ && bits() < 32 && terms_ > std::size_t{1} << static_cast<unsigned>(traits_.precision);
-    if (narrow) return other_.bits(i) % 2 == 0 ? 1 : -1;
+    if (narrow) return signs(i);
     return zero_ + (value < 0 ? value : value + 1);
   }
+
+  /// +-1, so that sums stay exact in a narrow accumulator.
+  [[nodiscard]] double signs(std::size_t i) const { return zero_ + (other_.bits(i) % 2 == 0 ? 1 : -1); }
 
   /// Magnitudes spread evenly over many binades, of either sign.
   [[nodiscard]] double wide(std::size_t i) const {
@@ -187,7 +190,7 @@ struct NamedPattern {
   double (Patterns::*stored)(std::size_t) const;
 };
 
-constexpr std::array<NamedPattern, 14> patterns{{{"uniform", &Patterns::uniform},
+constexpr std::array<NamedPattern, 15> patterns{{{"uniform", &Patterns::uniform},
                                                  {"negative", &Patterns::negative},
                                                  {"constant", &Patterns::constant},
                                                  {"spike", &Patterns::spike},
@@ -200,7 +203,8 @@ constexpr std::array<NamedPattern, 14> patterns{{{"uniform", &Patterns::uniform}
                                                  {"non_finite", &Patterns::non_finite},
                                                  {"every_code", &Patterns::every_code},
                                                  {"positive", &Patterns::positive},
-                                                 {"sparse", &Patterns::sparse}}};
+                                                 {"sparse", &Patterns::sparse},
+                                                 {"signs", &Patterns::signs}}};
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 // datasets/recipes.
 #pragma once
 
+#include <opsweep/arithmetic.h>
 #include <opsweep/operation.h>
 
 #include "harness/cases/fills.h"
@@ -52,6 +53,12 @@ struct Recipe {
 
   /// Fills the inputs of a valid case. `params` holds every key, defaults included.
   std::function<void(const Params& params, Fill fill, std::vector<HostTensor>& inputs)> fill = fill_alike;
+
+  /// For each probe of a valid case, the keys in which it differs. See harness/probes/probes.h.
+  std::function<std::vector<Params>(const Params& params, const Arithmetic& arithmetic)> probes =
+      [](const Params& /*params*/, const Arithmetic& /*arithmetic*/) { return std::vector<Params>{}; };
+  /// If set, makes one term of the sums 0, in a case that has probes. `selftest` sees that this would be noticed.
+  std::function<void(const Params& params, std::vector<HostTensor>& inputs)> lose_a_term{};
 };
 
 /// Gives the operator `op` a recipe, for as long as the program runs. It must come before the operator's first case.

@@ -55,6 +55,10 @@ struct Known {
   Status status = Status::pass;  ///< What the result is without the list.
 };
 
+/// Values of Result::meets beside an arithmetic: none would pass the output, or its inputs cannot tell.
+inline constexpr std::string_view meets_none = "none";
+inline constexpr std::string_view meets_unknown = "unknown";
+
 /// One case on one variant of one backend.
 struct Result {
   std::string id{};
@@ -70,6 +74,8 @@ struct Result {
   std::string repro{};
   double duration_ns = 0;
   std::optional<Known> known{};
+  std::string arithmetic{};  ///< What it was judged under, as text. Empty if it was not judged.
+  std::string meets{};       ///< Of a wrong output: the tightest arithmetic that would pass it.
 
   /// The backend and the variant.
   [[nodiscard]] std::string where() const { return variant.empty() ? backend : backend + " " + variant; }

@@ -62,6 +62,7 @@ void Tally::add(const ReferenceBlock& block, const TensorInfo& output, const voi
     const double got = load_element(block.read_as, data, expected.index);
     double error = got - expected.value;
     if (!std::isfinite(error)) error = error_of(got, expected.value, block.read_as);
+    if (block.also_right && error != 0 && block.also_right(expected, got)) error = 0;
     const double size = std::abs(error);
     if (size > worst_ratio_ * expected.bound || (size > 0 && expected.bound == 0)) worst_ratio_ = size / expected.bound;
     max_abs_ = std::max(max_abs_, size);

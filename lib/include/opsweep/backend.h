@@ -2,6 +2,7 @@
 // A backend and all that came from it belong to one thread at a time.
 #pragma once
 
+#include <opsweep/arithmetic.h>
 #include <opsweep/operation.h>
 
 #include <memory>
@@ -38,12 +39,13 @@ struct BackendOptions {
   std::string tuning_file{};    ///< As `opsweep tune` writes it.
 };
 
-struct PrepareOptions {
+struct OPSWEEP_SINCE_2 PrepareOptions {
   std::string variant{};       ///< Empty leaves the choice to the backend.
   std::size_t group_size = 0;  ///< OpenCL items in a work-group, a power of two; 0 leaves the choice.
   /// Host data, or null, for each input. An input given here must hold the same values in every run.
   std::vector<const void*> constants{};
   std::optional<TensorInfo> output{};  ///< Checked as in `validate`.
+  Arithmetic arithmetic{};  ///< What the caller allows. opsweep's own backends choose no variant that needs more.
 };
 
 /// A handle on memory of one backend. Copies share that memory.
@@ -82,6 +84,8 @@ class OPSWEEP_API PreparedOperator {
  public:
   [[nodiscard]] const TensorInfo& output_info() const;
   [[nodiscard]] const std::string& variant() const;
+  /// What this kernel declares that it needs.
+  [[nodiscard]] const Arithmetic& arithmetic() const;
 
   /// Allocates nothing and compiles nothing. On OpenCL it returns once the work is queued.
   void run(std::span<const Tensor> inputs, const Tensor& output) const;
@@ -118,6 +122,9 @@ class OPSWEEP_API Backend {
   /// The kernel variants that can run this operation, the backend's own choice first.
   [[nodiscard]] std::vector<std::string> variants(const Operation& operation,
                                                   const std::vector<TensorInfo>& inputs) const;
+  /// The same where the caller allows this arithmetic.
+  [[nodiscard]] std::vector<std::string> variants(const Operation& operation, const std::vector<TensorInfo>& inputs,
+                                                  const Arithmetic& allowed) const;
 
   /// Each way to copy such a tensor on this backend's hardware. The fastest is its memory limit.
   [[nodiscard]] std::vector<PreparedOperator> prepare_copies(const TensorInfo& info) const;

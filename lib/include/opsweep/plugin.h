@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-#define OPSWEEP_PLUGIN_VERSION 1
+#define OPSWEEP_PLUGIN_VERSION 2
 #define OPSWEEP_MESSAGE_SIZE 512
 
 /* What prepare and run return. */
@@ -65,6 +65,8 @@ typedef struct opsweep_problem {
   void* cl_context; /* cl_context, cl_device_id and cl_command_queue; null for host memory. */
   void* cl_device;
   void* cl_queue;
+  /* Since version 2. */
+  const char* allowed_arithmetic; /* What the caller allows, such as "operands=tf32", or "default". */
 } opsweep_problem;
 
 /* Host memory: data points at the first element, and offset is 0.
@@ -102,6 +104,11 @@ typedef struct opsweep_plugin {
   void (*release)(void* state);
   /* May be null. The name of the index-th kernel variant for this problem, best first; null after the last. */
   const char* (*variant)(const opsweep_problem* problem, int32_t index);
+
+  /* Since version 2. */
+  /* May be null. Called once after each prepare that answered OPSWEEP_OK. The arithmetic that this case is computed
+   * in, as --arithmetic takes it, such as "operands=int8:32"; null for the default. The text is copied at once. */
+  const char* (*arithmetic)(const opsweep_problem* problem, void* state);
 } opsweep_plugin;
 
 __attribute__((visibility("default"))) const opsweep_plugin* opsweep_plugin_entry(void);

@@ -1,6 +1,7 @@
 // The double-precision reference: for each output element, what it should be and how far off it may be.
 #pragma once
 
+#include <opsweep/arithmetic.h>
 #include <opsweep/operation.h>
 
 #include <functional>
@@ -22,11 +23,14 @@ struct ReferenceBlock {
   /// The output's type, or an integer type of its size where every bit must be kept.
   DataType read_as;
   std::span<const Expected> elements;
+  /// If set, it accepts further values for one of the elements, as where any of several indices is right.
+  std::function<bool(const Expected& element, double value)> also_right{};
 };
 
-struct ReferenceOptions {
+struct OPSWEEP_SINCE_2 ReferenceOptions {
   Tolerance tolerance = Tolerance::strict;
   int threads = 1;  ///< Above 1, blocks arrive from several threads at once.
+  Arithmetic arithmetic{};
 };
 
 /// Gives `consume` every output element once, a few thousand at a time. `data` is host memory.
