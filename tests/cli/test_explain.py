@@ -67,7 +67,7 @@ def test_precommit_catches_every_planted_fault(opsweep):
     caught = re.findall(r"^(\w+) \w+\.\w+: caught by ", text, re.MULTILINE)
     ops = json.loads(opsweep("list", "ops", "--json", "-").stdout)["ops"]
     assert set(caught) == {op["name"] for op in ops}
-    assert len(caught) == 98 and text.endswith(f"{len(caught)} faults caught, 0 survived\n")
+    assert len(caught) == 110 and text.endswith(f"{len(caught)} faults caught, 0 survived\n")
 
 
 def test_a_stalled_f16_sum_is_caught_under_the_half_tolerance(opsweep):
