@@ -48,6 +48,10 @@ class CpuDevice final : public detail::Device {
     std::memcpy(bytes.data(), from.host<std::byte>(), bytes.size());
   }
 
+  void copy(Address from, Address to, std::size_t bytes) override {
+    std::memmove(to.host<std::byte>(), from.host<std::byte>(), bytes);
+  }
+
   void evict(std::span<const Tensor> tensors) override {
     for (const Tensor& tensor : tensors) {
       flush_from_caches({Address{tensor.handle(), tensor.offset()}.host<std::byte>(), tensor.info().bytes()});

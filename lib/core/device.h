@@ -59,6 +59,7 @@ class Device {
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
   virtual void write(Address to, std::span<const std::byte> bytes) = 0;
   virtual void read(Address from, std::span<std::byte> bytes) = 0;
+  virtual void copy(Address from, Address to, std::size_t bytes) = 0;
   virtual void evict(std::span<const Tensor> tensors) = 0;
   virtual void finish() = 0;
   /// Nanoseconds for one run.

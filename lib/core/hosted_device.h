@@ -12,6 +12,7 @@ class HostedDevice : public detail::Device {
   std::shared_ptr<void> allocate(std::size_t bytes) override { return host_->allocate(bytes + info.padding); }
   void write(Address to, std::span<const std::byte> bytes) override { host_->write(to, bytes); }
   void read(Address from, std::span<std::byte> bytes) override { host_->read(from, bytes); }
+  void copy(Address from, Address to, std::size_t bytes) override { host_->copy(from, to, bytes); }
   void evict(std::span<const Tensor> tensors) override { host_->evict(tensors); }
   void finish() override { host_->finish(); }
   double time(const Kernel& kernel, const Arguments& arguments) override { return host_->time(kernel, arguments); }

@@ -2,7 +2,9 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 namespace opsweep {
 namespace {
@@ -24,5 +26,28 @@ HostTensor::HostTensor(TensorInfo info)
       size_(info_.elements()),
       memory_(allocate(info_.bytes()), std::free),
       bytes_(memory_.get(), info_.bytes()) {}
+
+HostTensor HostTensor::copy() const {
+  HostTensor other(info_);
+  std::memcpy(other.bytes_.data(), bytes_.data(), bytes_.size());
+  return other;
+}
+
+bool HostTensor::same_bytes(const HostTensor& other) const {
+  return this == &other || (bytes_.size() == other.bytes_.size() && !first_changed_byte(bytes_, other.bytes_));
+}
+
+std::vector<HostTensor> copies_of(const std::vector<HostTensor>& tensors) {
+  std::vector<HostTensor> copies;
+  copies.reserve(tensors.size());
+  for (const HostTensor& tensor : tensors) copies.push_back(tensor.copy());
+  return copies;
+}
+
+std::optional<std::size_t> first_changed_byte(std::span<const std::byte> wanted, std::span<const std::byte> found) {
+  // Nearly always nothing has changed, which memcmp finds many times as fast.
+  if (wanted.empty() || std::memcmp(wanted.data(), found.data(), wanted.size()) == 0) return std::nullopt;
+  return std::ranges::mismatch(wanted, found).in1 - wanted.begin();
+}
 
 }  // namespace opsweep

@@ -3,6 +3,7 @@
 #include <opsweep/element.h>
 
 #include <memory>
+#include <optional>
 #include <span>
 
 namespace opsweep {
@@ -19,6 +20,9 @@ class HostTensor {
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
   [[nodiscard]] const void* data() const { return bytes_.data(); }
 
+  [[nodiscard]] HostTensor copy() const;
+  [[nodiscard]] bool same_bytes(const HostTensor& other) const;
+
   /// As stored: a float's value, or a code.
   [[nodiscard]] double get(std::size_t index) const { return load_element(info_.dtype, bytes_.data(), index); }
   void set(std::size_t index, double stored) { store_element(info_.dtype, bytes_.data(), index, stored); }
@@ -34,6 +38,11 @@ class HostTensor {
   std::unique_ptr<std::byte, void (*)(void*)> memory_;
   std::span<std::byte> bytes_;
 };
+
+std::vector<HostTensor> copies_of(const std::vector<HostTensor>& tensors);
+
+/// The index of the first byte of `wanted` that `found`, which is at least as long, does not have.
+std::optional<std::size_t> first_changed_byte(std::span<const std::byte> wanted, std::span<const std::byte> found);
 
 inline std::vector<const void*> data_of(const std::vector<HostTensor>& tensors) {
   std::vector<const void*> data;

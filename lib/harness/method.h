@@ -13,6 +13,7 @@ struct Method {
   std::uint64_t seed = 0;
   Tolerance tolerance = Tolerance::strict;
   std::uint64_t repeat = 1;
+  bool sweep_threads = false;  ///< Kernels on the host are also called with other numbers of threads.
   std::optional<TimingOptions> timing{};
   bool relax_for_plugins = false;  ///< A plugin that passes only the relaxed tolerance is timed, and marked.
 };

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
 #include <deque>
 #include <utility>
 
+#include "harness/timing/timed_calls.h"
+#include "harness/trial/call_judge.h"
+#include "harness/trial/other_inputs.h"
 #include "harness/trial/trial.h"
-#include "harness/verdict/judge.h"
+#include "support/text.h"
 #include "support/usage_error.h"
 
 namespace opsweep {
@@ -18,9 +20,13 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Phase = Activity::Phase;
 
-double nanoseconds_since(Clock::time_point start) {
-  return std::chrono::duration<double, std::nano>(Clock::now() - start).count();
-}
+constexpr std::array swept_threads{2, 3, 4, 8};
+
+/// A larger case has room for one set of inputs only.
+constexpr std::uint64_t most_bytes_for_other_inputs = 2ULL << 30U;
+
+/// Ends a kernel's timing once its result holds the failure.
+struct TimedCallFailed : std::exception {};
 
 void require_room(std::string_view place, std::uint64_t needed, std::uint64_t present) {
   if (needed > present)
@@ -37,17 +43,24 @@ std::uint64_t host_bytes() {
 class Pipeline::CaseRun {
  public:
   CaseRun(Pipeline& pipeline, const Case& one, const CaseTensors& tensors, const std::vector<Activity>& skipped)
-      : pipeline_(pipeline), method_(pipeline.method_), case_(one), tensors_(tensors), skipped_(skipped) {}
+      : pipeline_(pipeline),
+        method_(pipeline.method_),
+        case_(one),
+        tensors_(tensors),
+        skipped_(skipped),
+        judge_(one, pipeline.harness_threads_) {}
 
   std::vector<Result> results() {
     for (std::size_t backend = 0; backend < pipeline_.names_.size(); ++backend) {
       if (!is_skipped(backend, "")) visit_backend(backend);
     }
     judge_waiting();
-    if (method_.timing) time_passed();
     std::vector<Result> all;
-    all.reserve(entries_.size());
-    for (Entry& entry : entries_) all.push_back(std::move(entry.result));
+    for (Entry& entry : entries_) {
+      if (entry.kernel) attempt(entry, [&] { time(entry); });
+      add_complaint(entry);
+      all.push_back(std::move(entry.result));
+    }
     return all;
   }
 
@@ -55,10 +68,10 @@ class Pipeline::CaseRun {
   struct Entry {
     std::size_t backend;
     Result result;
-    std::optional<PreparedOperator> prepared{};
-    double prepare_ns = 0;
-    std::string violation{};
-    std::optional<std::size_t> output{};  ///< Its place in outputs_, while it waits for its verdict.
+    std::vector<Call> calls{};
+    bool waits_for_verdict = false;
+    std::optional<PreparedKernel> kernel{};  ///< Kept to be timed.
+    std::string complaint{};
   };
 
   [[nodiscard]] bool is_skipped(std::size_t backend, const std::string& variant) const {
@@ -72,17 +85,27 @@ class Pipeline::CaseRun {
         Entry{backend, {case_.name, case_.operation.name, pipeline_.names_[backend], variant}});
   }
 
-  /// Runs `step`, and turns a refusal or a failure that leaves the worker sound into the entry's result.
+  void announce(Phase phase, const Entry& entry, int threads = 0) {
+    pipeline_.hooks_.announce({phase, entry.backend, entry.result.variant, threads});
+  }
+
+  /// Runs `step`, and turns a refusal or a failure that leaves the runner sound into the entry's result.
   template <class Step>
   void attempt(Entry& entry, Step step) {
+    std::optional<Runner>& runner = pipeline_.runners_[entry.backend];
     const auto conclude = [&](Status status, std::string reason) {
       entry.result.status = status;
       entry.result.reason = std::move(reason);
-      entry.prepared.reset();
+      entry.kernel.reset();
+      if (runner) runner->abandon();
     };
     const Clock::time_point start = Clock::now();
     try {
       step();
+      // What the step released goes now, so that a crash in doing so has this owner.
+      if (runner) runner->wait();
+    } catch (const TimedCallFailed&) {
+      conclude(Status::fail, entry.result.reason);
     } catch (const Unsupported& error) {
       conclude(Status::unsupported, error.what());
     } catch (const std::bad_alloc&) {
@@ -94,19 +117,25 @@ class Pipeline::CaseRun {
       pipeline_.hooks_.log(entry.result.backend + " " + log.substr(0, log.find(' ')), log);
       conclude(Status::fail, log.substr(0, log.find(":\n")));
     } catch (const Error& error) {
-      const std::optional<BufferPool>& pool = pipeline_.pools_[entry.backend];
-      if (!pool || pool->backend().info().memory == Memory::opencl) throw;
+      if (!runner || runner->info().memory == Memory::opencl) throw;
       conclude(Status::fail, error.what());
     }
-    entry.result.duration_ns += nanoseconds_since(start);
+    if (runner && entry.complaint.empty()) entry.complaint = runner->take_complaint();
+    entry.result.duration_ns += std::chrono::duration<double, std::nano>(Clock::now() - start).count();
+  }
+
+  static void add_complaint(Entry& entry) {
+    if (entry.complaint.empty()) return;
+    Result& result = entry.result;
+    result.reason = entry.complaint + (result.status == Status::fail ? "; " + result.reason : "");
+    result.status = Status::fail;
+    result.timing.reset();
   }
 
   void visit_backend(std::size_t backend) {
     Entry& first = add_entry(backend, "");
     if (case_.expects_rejection()) {
-      if (!case_.rejection.empty()) return;
-      first.result.status = Status::fail;
-      first.result.reason = "validation accepts this case, which is expected to be rejected";
+      judge_rejection(first.result);
     } else if (tensors_.stored_output) {
       attempt(first, [&] { read_output(first); });
     } else if (method_.variant != "all") {
@@ -116,12 +145,22 @@ class Pipeline::CaseRun {
     }
   }
 
+  void judge_rejection(Result& result) const {
+    if (case_.rejection.empty()) {
+      result.reason = "validation accepts this case, which is expected to be rejected";
+    } else if (case_.rejection.find(case_.expected_reason) == std::string::npos) {
+      result.reason = fmt::format("it is expected to be rejected for \"{}\", but is because {}", case_.expected_reason,
+                                  case_.rejection);
+    }
+    if (!result.reason.empty()) result.status = Status::fail;
+  }
+
   void visit_variants(Entry& listing) {
     const std::size_t backend = listing.backend;
     std::vector<std::string> variants;
     attempt(listing, [&] {
-      pipeline_.hooks_.announce({Phase::prepare, backend});
-      variants = pipeline_.backend(backend).variants(case_.operation, case_.inputs);
+      announce(Phase::prepare, listing);
+      variants = pipeline_.runner(backend).variants(case_);
       if (variants.empty()) throw Unsupported("it has no kernel for this case");
     });
     if (!variants.empty()) entries_.pop_back();
@@ -141,137 +180,149 @@ class Pipeline::CaseRun {
     return inputs_;
   }
 
+  /// Empty if there is no room for them.
+  const std::vector<HostTensor>& other_inputs_for(const BackendInfo& backend) {
+    static const std::vector<HostTensor> none;
+    if (case_.bytes() > std::min({most_bytes_for_other_inputs, host_bytes() / 8, backend.memory_bytes / 4})) return none;
+    if (other_inputs_.empty()) {
+      pipeline_.hooks_.announce({});
+      const auto seed = tensors_.seeded ? std::optional(method_.seed) : std::nullopt;
+      other_inputs_ = other_inputs(case_, inputs_, seed, pipeline_.harness_threads_);
+    }
+    return other_inputs_;
+  }
+
   void read_output(Entry& entry) {
     try {
-      HostTensor output = tensors_.stored_output();
-      inputs();
-      keep(entry, std::move(output));
+      const auto output = std::make_shared<const HostTensor>(tensors_.stored_output());
+      submit(entry, {{&inputs(), output}});
     } catch (const UsageError& error) {
       entry.result.status = Status::fail;
       entry.result.reason = error.what();
     }
   }
 
-  /// The inputs, the backend's copy of every tensor and the outputs kept stay within three times the case's bytes.
-  [[nodiscard]] bool has_room_for_an_output() const {
-    if (outputs_.empty()) return true;
-    const std::uint64_t output = outputs_[0].bytes().size();
-    return 2 * case_.bytes() + outputs_.size() * output <= std::max<std::uint64_t>(3 * case_.bytes(), 192U << 20U);
-  }
-
-  PrepareOptions prepare_options(const std::string& variant) {
-    PrepareOptions options{variant, method_.group_size, data_of(inputs())};
-    const std::vector<InputSpec> specs = inputs_of(case_.operation);
-    for (std::size_t i = 0; i < specs.size(); ++i) {
-      if (!specs[i].constant) options.constants[i] = nullptr;
-    }
-    return options;
+  PreparedKernel prepare(const Entry& entry, const std::string& variant, int threads = 0) {
+    pipeline_.hooks_.announce({Phase::prepare, entry.backend, variant, threads});
+    Runner& runner = pipeline_.runner(entry.backend);
+    require_room("the device", case_.bytes(), runner.info().memory_bytes);
+    return runner.prepare(case_, inputs_, {variant, method_.group_size, threads});
   }
 
   void execute(Entry& entry, const std::string& variant) {
-    if (!has_room_for_an_output()) judge_waiting();
-    const PrepareOptions options = prepare_options(variant);
-    pipeline_.hooks_.announce({Phase::prepare, entry.backend, variant});
-    const Backend& backend = pipeline_.backend(entry.backend);
-    require_room("the device", case_.bytes(), backend.info().memory_bytes);
-    const Clock::time_point start = Clock::now();
-    const PreparedOperator prepared = backend.prepare(case_.operation, case_.inputs, options);
-    entry.prepare_ns = nanoseconds_since(start);
-    entry.result.variant = prepared.variant();
-
-    pipeline_.hooks_.announce({Phase::run, entry.backend, prepared.variant()});
-    Trial::Outcome outcome = trial(entry.backend).run(prepared, method_.repeat);
-    if (!outcome.violation.empty()) trial_.reset();  // Its inputs or guards may be damaged.
-    tensors_.computed(entry.backend, outcome.output);
-    if (method_.timing) entry.prepared = prepared;
-    entry.violation = outcome.violation;
-    keep(entry, std::move(outcome.output));
+    if (judge_.bytes_kept() > std::max<std::uint64_t>(case_.bytes(), 64U << 20U)) judge_waiting();
+    inputs();
+    const PreparedKernel kernel = prepare(entry, variant);
+    entry.result.variant = kernel.variant;
+    Runner& runner = pipeline_.runner(entry.backend);
+    const std::vector<HostTensor>& other = other_inputs_for(runner.info());
+    announce(Phase::run, entry);
+    const Trial trial(runner, case_, inputs_, other, method_.timing.has_value());
+    std::vector<Call> calls = trial.run(kernel, method_.repeat);
+    tensors_.computed(entry.backend, *calls[0].output);
+    if (method_.sweep_threads && runner.info().memory == Memory::host && !other.empty()) {
+      for (const int threads : threads_for(runner.info())) call_with_threads(entry, variant, threads, trial, calls);
+    }
+    if (method_.timing) entry.kernel = kernel;
+    submit(entry, std::move(calls));
   }
 
-  /// One backend at a time holds the tensors, for all its variants and for their timing.
-  const Trial& trial(std::size_t backend) {
-    if (std::exchange(trial_backend_, backend) != backend) trial_.reset();
-    return trial_ ? *trial_ : trial_.emplace(pipeline_.pool(backend), case_, inputs_, method_.timing.has_value());
+  /// Our own kernels share one way to split work, so one count for each case tests it well, at a quarter of the cost.
+  [[nodiscard]] std::span<const int> threads_for(const BackendInfo& backend) const {
+    const std::span<const int> all = swept_threads;
+    return backend.plugin.empty() ? all.subspan((stable_hash(case_.id) + method_.seed) % all.size(), 1) : all;
   }
 
-  /// Equal outputs are kept, and judged, once.
-  void keep(Entry& entry, HostTensor output) {
-    const auto same = std::ranges::find_if(outputs_, [&](const HostTensor& kept) {
-      return std::memcmp(kept.data(), output.data(), output.bytes().size()) == 0;
-    });
-    entry.output = static_cast<std::size_t>(same - outputs_.begin());
-    if (same == outputs_.end()) outputs_.push_back(std::move(output));
+  void call_with_threads(Entry& entry, const std::string& variant, int threads, const Trial& trial,
+                         std::vector<Call>& calls) {
+    try {
+      entry.result.threads = static_cast<std::uint64_t>(threads);  // For the repro, if this throws.
+      const PreparedKernel kernel = prepare(entry, variant, threads);
+      announce(Phase::run, entry, threads);
+      Call& call = calls.emplace_back(trial.run_once(kernel));
+      call.circumstance = fmt::format("with {} threads", threads);
+      call.threads = threads;
+      judge_.add(call);
+    } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): a kernel need not take every number of threads.
+    }
+    entry.result.threads = 0;
   }
 
-  [[nodiscard]] std::vector<Tally> tallies(Tolerance tolerance) const {
-    return tally_outputs(case_.operation, case_.inputs, data_of(inputs_), data_of(outputs_),
-                         {tolerance, pipeline_.harness_threads_});
+  void submit(Entry& entry, std::vector<Call> calls) {
+    for (Call& call : calls) judge_.add(call);
+    entry.calls = std::move(calls);
+    entry.waits_for_verdict = true;
   }
 
   void judge_waiting() {
-    if (outputs_.empty()) return;
+    if (judge_.bytes_kept() == 0) return;
     pipeline_.hooks_.announce({});
-    const std::vector<Tally> asked = tallies(method_.tolerance);
-    std::vector<Tally> relaxed;
     for (Entry& entry : entries_) {
-      if (!entry.output) continue;
-      const std::size_t index = *entry.output;
-      entry.output.reset();
-      Result& result = entry.result;
-      apply_verdict(asked[index], outputs_[index].info(), result);
-      if (!entry.violation.empty()) {
-        result.status = Status::fail;
-        result.reason = entry.violation;
-      } else if (result.status == Status::fail && may_relax(entry)) {
-        if (relaxed.empty()) relaxed = tallies(Tolerance::relaxed);
-        if (relaxed[index].judged() > 0 && relaxed[index].wrong().count == 0) {
-          apply_verdict(relaxed[index], outputs_[index].info(), result);
-          result.tolerance = name_of(Tolerance::relaxed);
-        }
-      }
-      if (result.status == Status::fail) tensors_.wrong(result, inputs_, outputs_[index]);
+      if (!std::exchange(entry.waits_for_verdict, false)) continue;
+      give_verdict(entry, entry.calls);
+      if (entry.result.status != Status::pass) entry.kernel.reset();
+      // Timed calls are set against the outputs for each set of inputs.
+      entry.calls.resize(entry.kernel ? std::min<std::size_t>(entry.calls.size(), 2) : 0);
     }
-    outputs_.clear();
+    judge_.clear();
+  }
+
+  /// False if a call fails. The result is left alone if it has a verdict that the calls bear out.
+  bool give_verdict(Entry& entry, std::span<const Call> calls) {
+    Result verdict = entry.result;
+    const Call* failed = judge_.judge(calls, method_.tolerance, verdict);
+    if (Result relaxed = entry.result; failed != nullptr && may_relax(entry) &&
+                                       judge_.judge(calls, Tolerance::relaxed, relaxed) == nullptr &&
+                                       relaxed.status == Status::pass) {
+      verdict = relaxed;
+      entry.result.tolerance = verdict.tolerance = name_of(Tolerance::relaxed);
+      failed = nullptr;
+    }
+    if (failed != nullptr || !entry.result.error) entry.result = verdict;
+    if (failed != nullptr) tensors_.wrong(entry.result, *failed->inputs, *failed->output);
+    return failed == nullptr;
   }
 
   bool may_relax(const Entry& entry) {
     return method_.relax_for_plugins && method_.tolerance == Tolerance::strict &&
-           !pipeline_.backend(entry.backend).info().plugin.empty();
+           !pipeline_.runner(entry.backend).info().plugin.empty();
   }
 
-  void time_passed() {
-    for (Entry& entry : entries_) {
-      if (!entry.prepared) continue;
-      const PreparedOperator prepared = *entry.prepared;
-      entry.prepared.reset();
-      pipeline_.hooks_.announce({Phase::run, entry.backend, entry.result.variant});
-      if (entry.result.status == Status::pass) attempt(entry, [&] { entry.result.timing = time(entry, prepared); });
-    }
-    trial_.reset();
-    for (Entry& entry : entries_) {
-      std::optional<Timing>& timing = entry.result.timing;
-      if (!timing) continue;
-      pipeline_.hooks_.announce({Phase::prepare, entry.backend, entry.result.variant});
-      const std::optional<double> copy = pipeline_.stopwatch_.copy_time(pipeline_.pool(entry.backend), timing->bytes);
-      if (copy) timing->share_of_copy = *copy / timing->median_ns;
-    }
+  void time(Entry& entry) {
+    std::vector kernels{std::exchange(entry.kernel, std::nullopt).value_or(PreparedKernel{})};
+    Runner& runner = pipeline_.runner(entry.backend);
+    while (kernels.size() < setup_count(runner.info(), case_.bytes()))
+      kernels.push_back(prepare(entry, entry.result.variant));
+    announce(Phase::run, entry);
+    Timing timing = time_judged_calls(entry, kernels);
+    timing.prepare_ns = kernels[0].prepare_ns;
+    kernels.clear();
+    announce(Phase::prepare, entry);
+    pipeline_.stopwatch_.compare_with_copy(runner, timing);
+    entry.result.timing = timing;
   }
 
-  Timing time(const Entry& entry, const PreparedOperator& prepared) {
-    const Backend& backend = pipeline_.backend(entry.backend);
-    std::deque<Trial> others;
-    std::vector<Setup> setups;
-    const auto add = [&](const PreparedOperator& own, const Trial& tensors) {
-      setups.push_back({own, {tensors.inputs().begin(), tensors.inputs().end()}, tensors.output()});
+  Timing time_judged_calls(Entry& entry, const std::vector<PreparedKernel>& kernels) {
+    const auto judge = [&](Call call) {
+      pipeline_.hooks_.announce({});
+      judge_.add(call);
+      const bool passed = give_verdict(entry, {&call, 1});
+      judge_.clear();
+      announce(Phase::run, entry);
+      if (!passed) throw TimedCallFailed();
     };
-    add(prepared, trial(entry.backend));
-    while (std::ssize(setups) < setup_count(backend.info(), case_.bytes())) {
-      add(backend.prepare(case_.operation, case_.inputs, prepare_options(prepared.variant())),
-          others.emplace_back(pipeline_.pool(entry.backend), case_, inputs_, true));
-    }
-    Timing timing = pipeline_.stopwatch_.time(backend, setups, workload(case_.operation, case_.inputs));
-    timing.prepare_ns = entry.prepare_ns;
-    return timing;
+    Runner& runner = pipeline_.runner(entry.backend);
+    const Cache cache = method_.timing.value_or(TimingOptions{}).cache;
+    TimedCalls calls(runner, case_, kernels, std::move(entry.calls), cache, judge);
+    const Timing timing = pipeline_.stopwatch_.time(
+        runner.info(), [&](std::size_t count) { return calls.take(count); }, workload(case_.operation, case_.inputs));
+    calls.finish();
+    if (runner.info().plugin.empty()) return timing;
+    const std::optional<double> gain = calls.gain_from_remembering();
+    if (!gain) return timing;
+    entry.result.reason =
+        fmt::format("it keeps results: a call on data that it has seen is {:.1f} times as fast as on new data", *gain);
+    throw TimedCallFailed();
   }
 
   Pipeline& pipeline_;
@@ -280,24 +331,23 @@ class Pipeline::CaseRun {
   const CaseTensors& tensors_;
   const std::vector<Activity>& skipped_;
   std::vector<HostTensor> inputs_;
-  std::vector<HostTensor> outputs_;
+  std::vector<HostTensor> other_inputs_;
+  CallJudge judge_;
   std::deque<Entry> entries_;
-  std::optional<Trial> trial_;
-  std::size_t trial_backend_ = 0;
 };
 
 Pipeline::Pipeline(const Method& method, std::vector<std::string> backend_names, int threads, Hooks hooks)
     : method_(method),
       names_(std::move(backend_names)),
       hooks_(std::move(hooks)),
-      pools_(names_.size()),
+      runners_(names_.size()),
       stopwatch_(method.timing.value_or(TimingOptions{})),
       harness_threads_(threads) {}
 
-BufferPool& Pipeline::pool(std::size_t backend) {
-  std::optional<BufferPool>& pool = pools_[backend];
+Runner& Pipeline::runner(std::size_t backend) {
+  std::optional<Runner>& runner = runners_[backend];
   try {
-    return pool ? *pool : pool.emplace(hooks_.open(backend));
+    return runner ? *runner : runner.emplace(hooks_.connect(backend));
   } catch (const Unsupported& error) {
     // It opened before the sweep, so it is lost and not merely unsupported.
     throw Error(fmt::format("the backend no longer opens: {}", error.what()));

@@ -15,11 +15,13 @@ struct Activity {
   Phase phase = Phase::harness;
   std::size_t backend = 0;
   std::string variant{};  ///< Empty until the backend has chosen one.
+  int threads = 0;        ///< If not those that the user asked for.
 };
 
 /// Where a case's tensors come from, and who wants to see them.
 struct CaseTensors {
   std::function<std::vector<HostTensor>()> inputs;
+  bool seeded = true;  ///< They come from the seed, so others like them can be drawn.
   /// If set, the output was computed elsewhere, and no backend is opened. A UsageError from it fails the case.
   std::function<HostTensor()> stored_output{};
   std::function<void(std::size_t backend, const HostTensor& output)> computed = [](std::size_t, const HostTensor&) {};
@@ -30,7 +32,7 @@ struct CaseTensors {
 class Pipeline {
  public:
   struct Hooks {
-    std::function<Backend(std::size_t backend)> open;
+    std::function<RunnerLink(std::size_t backend)> connect;
     std::function<void(const Activity&)> announce;
     /// A driver's log, with what it is the log of.
     std::function<void(const std::string& subject, const std::string& log)> log;
@@ -39,20 +41,20 @@ class Pipeline {
   /// `threads` make inputs and references.
   Pipeline(const Method& method, std::vector<std::string> backend_names, int threads, Hooks hooks);
 
-  /// Leaves out what `skipped` names: each took a worker down before. An opsweep::Error that leaves this function
+  /// Leaves out what `skipped` names: each took a runner down before. An opsweep::Error that leaves this function
   /// is a lost device. The results lack `params` and `repro`.
   std::vector<Result> evaluate(const Case& one, const CaseTensors& tensors, const std::vector<Activity>& skipped);
 
  private:
   class CaseRun;
 
-  BufferPool& pool(std::size_t backend);
-  const Backend& backend(std::size_t index) { return pool(index).backend(); }
+  /// Opens the backend when it is first needed.
+  Runner& runner(std::size_t backend);
 
   const Method& method_;
   std::vector<std::string> names_;
   Hooks hooks_;
-  std::vector<std::optional<BufferPool>> pools_;
+  std::vector<std::optional<Runner>> runners_;
   Stopwatch stopwatch_;
   int harness_threads_;
 };

@@ -89,6 +89,10 @@ class OpenClDevice final : public QueueDevice {
         [&] { queue_.commands.enqueueReadBuffer(buffer_at(from), CL_TRUE, from.offset, bytes.size(), bytes.data()); });
   }
 
+  void copy(Address from, Address to, std::size_t bytes) override {
+    translating([&] { queue_.commands.enqueueCopyBuffer(buffer_at(from), buffer_at(to), from.offset, to.offset, bytes); });
+  }
+
   /// OpenCL cannot flush a range, so this reads through more memory than the caches hold.
   void evict(std::span<const Tensor> /*tensors*/) override {
     if (!evict_) evict_ = make_kernel(queue_, {"evict", [&](Plan& plan) { plan_eviction(plan); }}, false, 0);

@@ -132,6 +132,12 @@ void Tensor::read(std::span<std::byte> bytes) const {
   device_->read(address_of(*this), bytes);
 }
 
+void Tensor::copy_from(const Tensor& source) const {
+  require(source.info_.bytes() == info_.bytes(), "cannot copy {} bytes to a tensor of {}", source.info_.bytes(),
+          info_.bytes());
+  device_->copy(checked_address(source, source.info_, *device_), address_of(*this), info_.bytes());
+}
+
 const TensorInfo& PreparedOperator::output_info() const { return prepared_->output; }
 const std::string& PreparedOperator::variant() const { return prepared_->variant; }
 const Arithmetic& PreparedOperator::arithmetic() const { return prepared_->arithmetic; }

@@ -38,7 +38,12 @@ void BackendFlags::add_to(CommandLine& line) {
   line.values("--plugin FILE", "Load a plugin; without --backend, only plugins run",
               [this](const std::string& file) { plugin_files_.push_back(file); });
   line.text("--variant NAME|all", "Force kernel variants in place of the backend's choice", settings.variant);
-  line.integer("--threads N", "Threads for CPU kernels (default 1)", settings.backend_options.threads, 1, 1024);
+  settings.sweep_threads = true;
+  line.value("--threads N", "Threads for CPU kernels (default 1; unless it times, a sweep also tries 2, 3, 4 and 8)",
+             [this](const std::string& text) {
+               settings.backend_options.threads = static_cast<int>(CommandLine::integer_in(text, 1, 1024));
+               settings.sweep_threads = false;
+             });
   line.text("--cpus LIST", "Pin the workers to cores, such as 4-7", cpus_);
   line.text("--cl-source DIR", "Its files replace the embedded OpenCL files", settings.backend_options.cl_source_dir);
   line.text("--tuning FILE", "Use the choices that `tune` saved", settings.backend_options.tuning_file);
@@ -71,6 +76,7 @@ void BackendFlags::add_timing(CommandLine& line, double default_seconds) {
 FoundBackends BackendFlags::resolve() {
   if (!cpus_.empty()) at_place("--cpus", [&] { pin_to(cpus_); });
   if (settings.jobs == 0) settings.jobs = std::clamp(usable_cores() / settings.backend_options.threads, 1, 8);
+  if (settings.timing || settings.backend_options.threads > 1) settings.sweep_threads = false;
   if (lower_case(settings.variant) == "all") settings.variant = "all";
   if (names.empty() && plugin_files_.empty()) names = default_names;
   FoundBackends found;

@@ -59,6 +59,7 @@ int selftest(const Invocation& invocation) {
   BackendFlags backends;
   backends.default_names = {"faults"};
   Settings& settings = backends.settings;
+  settings.sweep_threads = true;
   settings.repeat = 2;  // A race shows only from one run to the next.
   SelectionOptions options{.skip_rejected = true};
   line.positionals("OP", "Operators; by default, all", options.targets);

@@ -3,6 +3,7 @@
 #include "commands/backend_flags.h"
 #include "commands/commands.h"
 #include "harness/cases/simpler_cases.h"
+#include "harness/trial/other_inputs.h"
 #include "io/files.h"
 #include "io/npy.h"
 #include "io/vector_folder.h"
@@ -43,6 +44,10 @@ class DataShrinker {
         settings_(settings),
         folder_(folder),
         inputs_(make_inputs(failure_.one, settings.seed)) {
+    write_case_tensors(folder_, std::string(subfolder), failure_.one, inputs_, nullptr);
+    if (try_first_input(inputs_[0])) return;
+    // Then it was the data of the later calls.
+    inputs_ = other_inputs(failure_.one, inputs_, settings.seed, 1);
     write_case_tensors(folder_, std::string(subfolder), failure_.one, inputs_, nullptr);
   }
 

@@ -102,6 +102,7 @@ void SweepCommand::check_result_flags() const {
 int SweepCommand::execute(const Invocation& invocation) {
   Settings& settings = backends.settings;
   settings.vector_folder = selection.vectors;
+  settings.explain_failures = true;
   if (!rerun_report_.empty()) select_failed(rerun_report_, invocation, selection, backends);
   selection.seed = settings.seed;
   // Two huge cases do not fit in memory at once.

@@ -5,7 +5,7 @@
 namespace opsweep {
 namespace {
 
-// Each `fields` lists a struct once, for both directions. `optional` fields are left out when empty.
+// Each `fields` lists a struct once, for both directions. `optional` fields are left out when empty or zero.
 
 void fields(Mismatch& m, auto& io) {
   io("index", m.index);
@@ -36,6 +36,7 @@ void fields(Timing& t, auto& io) {
   io.optional("share_of_copy", t.share_of_copy);
   io.optional("min_ns", t.min_ns);
   io.optional("control_ns", t.control_ns);
+  io.optional("beats_limits", t.beats_limits);
 }
 
 void fields(Known& k, auto& io) {
@@ -56,6 +57,8 @@ void fields(Result& r, auto& io) {
   io.optional("reason", r.reason);
   io.optional("repro", r.repro);
   io.optional("known", r.known);
+  io.optional("threads", r.threads);
+  io.optional("after", r.after);
   io("duration_ns", r.duration_ns);
 }
 
@@ -133,6 +136,10 @@ class Writer {
 
   void optional(const char* key, auto& value) {
     if (!value.empty()) (*this)(key, value);
+  }
+
+  void optional(const char* key, std::integral auto& value) {
+    if (value) (*this)(key, value);
   }
 
   template <class T>

@@ -33,6 +33,9 @@ class Channel {
   std::string pending_;
 };
 
+/// What ChildProcess::stop says of SIGKILL.
+inline constexpr std::string_view killed_reason = "killed by SIGKILL";
+
 /// A fork of this process, which cannot outlive it. Only children touch OpenCL, OpenMP or a plugin: their threads
 /// would not survive a later fork.
 class ChildProcess {

@@ -19,9 +19,9 @@ class CommandText {
   }
 
   /// One that starts with a dash would be taken for a flag.
-  void last_positional(std::string_view text) {
-    if (text.starts_with('-')) word("--");
-    word(text);
+  void last_positionals(const std::vector<std::string>& texts) {
+    if (std::ranges::any_of(texts, [](const std::string& text) { return text.starts_with('-'); })) word("--");
+    for (const std::string& text : texts) word(text);
   }
 
   [[nodiscard]] const std::string& text() const { return text_; }
@@ -40,9 +40,11 @@ void add_eval_arguments(const SweepCase& one, const CaseFiles& files, const Sett
 
 void add_backend_flags(const Settings& settings, const Result& result, CommandText& command) {
   command.flag("--backend", result.backend);
-  command.flag("--plugin", std::ranges::find(settings.backends, result.backend, &BackendChoice::name)->plugin_file);
+  command.flag("--plugin", settings.backends[settings.index_of(result.backend)].plugin_file);
   command.flag("--variant", settings.variant == "all" ? result.variant : settings.variant);
-  command.flag("--threads", std::to_string(settings.backend_options.threads), "1");
+  const int threads = result.threads > 0 ? static_cast<int>(result.threads) : settings.backend_options.threads;
+  command.flag("--threads", std::to_string(threads), "1");
+  if (!result.after.empty() && !settings.timing) command.flag("--jobs", "1");
   command.flag("--cl-source", settings.backend_options.cl_source_dir);
   command.flag("--tuning", settings.backend_options.tuning_file);
   command.flag("--repeat", std::to_string(settings.repeat), "1");
@@ -52,6 +54,8 @@ void add_backend_flags(const Settings& settings, const Result& result, CommandTe
 std::string repro_command(const SweepCase& one, const Settings& settings, const Result& result) {
   CommandText command;
   const bool from_folder = !settings.vector_folder.empty();
+  std::vector<std::string> names = result.after;
+  names.push_back(one.name);
   if (result.backend == files_backend) {
     command.word("check");
     command.word(settings.vector_folder);
@@ -61,14 +65,16 @@ std::string repro_command(const SweepCase& one, const Settings& settings, const 
     } else {
       // Benchmarks place their buffers differently, which can matter to a fault.
       command.word(settings.timing ? "bench" : "run");
-      if (!from_folder) command.word(one.name);
+      for (const std::string& name : names) {
+        if (!from_folder) command.word(name);
+      }
       command.flag("--vectors", settings.vector_folder);
     }
     add_backend_flags(settings, result, command);
     if (!one.files) command.flag("--seed", std::to_string(settings.seed));
   }
   command.flag("--tolerance", std::string(name_of(settings.tolerance)), "strict");
-  if (from_folder) command.last_positional(one.name);
+  if (from_folder) command.last_positionals(names);
   return command.text();
 }
 

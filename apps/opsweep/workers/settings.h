@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
+
 #include "harness/method.h"
 
 namespace opsweep {
 
-/// How a worker opens a backend.
+/// How a runner opens a backend.
 struct BackendChoice {
   std::string name{};
   std::string plugin_file{};  ///< From --plugin.
@@ -27,6 +29,11 @@ struct Settings : Method {
   int jobs = 1;
   double timeout_seconds = 120;
   double prepare_timeout_seconds = 600;
+  bool explain_failures = false;  ///< See EarlierCases.
+
+  [[nodiscard]] std::size_t index_of(std::string_view backend) const {
+    return static_cast<std::size_t>(std::ranges::find(backends, backend, &BackendChoice::name) - backends.begin());
+  }
 };
 
 }  // namespace opsweep

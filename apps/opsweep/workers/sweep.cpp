@@ -9,8 +9,8 @@
 #include <deque>
 #include <set>
 
+#include "workers/earlier_cases.h"
 #include "workers/repro.h"
-#include "workers/worker.h"
 
 namespace opsweep {
 namespace {
@@ -51,6 +51,7 @@ bool run_sweep(const CaseSource& source, const Settings& settings, const SweepHo
     });
   }
 
+  EarlierCases earlier_cases(settings);
   std::optional<SweepCase> upcoming = source();
   while (caught_signal == 0) {
     std::vector<pollfd> sockets;
@@ -72,8 +73,9 @@ bool run_sweep(const CaseSource& source, const Settings& settings, const SweepHo
     for (std::size_t i = 0; i < busy.size(); ++i) {
       std::optional<Worker::Finished> finished = busy[i]->advance(sockets[i].revents != 0);
       if (!finished) continue;
-      describe_results(finished->one, settings, finished->results);
-      if (!hooks.finished(finished->one, finished->results))
+      if (settings.explain_failures) earlier_cases.explain(*finished);
+      describe_results(*finished->one, settings, finished->results);
+      if (!hooks.finished(*finished->one, finished->results))
         return !upcoming && std::ranges::none_of(workers, &Worker::busy);
     }
   }

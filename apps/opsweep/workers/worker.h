@@ -1,29 +1,32 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 
 #include "harness/pipeline.h"
 #include "select/sweep_case.h"
-#include "workers/child_process.h"
-#include "workers/settings.h"
+#include "workers/runner_process.h"
 
 namespace opsweep {
 
-/// The parent's handle on a process that runs the pipeline. One that dies or hangs is replaced, and the case goes on
-/// with the backends that are left.
+/// The program's handle on a worker process, which runs the pipeline, and on its runners. If one of them dies or hangs,
+/// all are replaced, and the case goes on with the backends that are left.
 class Worker {
  public:
   using Clock = std::chrono::steady_clock;
   using Log = std::function<void(const std::string& subject, const std::string& log)>;
+  /// The last cases that a runner has run, in order.
+  using History = std::deque<std::shared_ptr<const SweepCase>>;
 
   struct Finished {
-    SweepCase one;
-    std::vector<Result> results;
+    std::shared_ptr<const SweepCase> one;
+    std::vector<Result> results{};
+    std::vector<History> before{};  ///< For each backend. Filled in where its result is a failure.
   };
 
   Worker(const Settings& settings, Log log) : settings_(settings), log_(std::move(log)) {}
 
-  [[nodiscard]] bool busy() const { return case_.has_value(); }
+  [[nodiscard]] bool busy() const { return job_.one != nullptr; }
   [[nodiscard]] int descriptor() const { return process_->channel().descriptor(); }
 
   void start(SweepCase one);
@@ -32,22 +35,31 @@ class Worker {
   std::optional<Finished> advance(bool readable);
 
  private:
+  void start_processes();
+  void stop_processes();
   void dispatch();
-  /// True once the case is finished.
-  bool handle(const std::string& line);
-  bool lose_process(Status status, const std::string& reason);
   [[nodiscard]] double time_limit() const;
+  [[nodiscard]] bool awaited_runner_has_ended() const;
+  /// Whether a runner lacked memory that earlier cases may have leaked.
+  bool may_have_leaked();
+
+  // Each of these is true once the case is finished.
+  bool handle(const std::string& line);
+  bool take_results(std::vector<Result> results);
+  bool lose_processes(Status status, const std::string& reason);
 
   const Settings& settings_;
   Log log_;
+  std::deque<RunnerProcess> runners_;
   std::unique_ptr<ChildProcess> process_;
-  std::optional<SweepCase> case_;
-  std::vector<Result> results_;
+  std::vector<History> histories_;
+  bool fresh_ = true;  ///< The processes have finished no case.
+  Finished job_;
   std::vector<Activity> skipped_;
+  bool was_killed_ = false;  ///< In this case.
   Activity activity_;
   Clock::time_point last_look_;
   double activity_seconds_ = 0;
-  std::string last_words_;
 };
 
 }  // namespace opsweep

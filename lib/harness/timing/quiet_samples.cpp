@@ -15,19 +15,6 @@ double nanoseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::nano>(Clock::now() - start).count();
 }
 
-/// Reports of different builds are compared by it: the loop must not change, nor move with the code around it.
-__attribute__((noinline, aligned(64))) double time_control() {
-  const Clock::time_point start = Clock::now();
-  // Independent chains fill the core's ports, as a good kernel does. One chain would not notice a neighbour.
-  std::uint64_t a = 0, b = 0, c = 0, d = 0, e = 0, f = 0;
-#pragma GCC unroll 8
-  for (std::uint64_t i = 0; i < 8192; ++i) {
-    a += i, b ^= i, c -= i, d += i, e ^= i, f -= i;
-    asm volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f));
-  }
-  return nanoseconds_since(start);
-}
-
 /// An OpenCL device that is the processor has the processor's name in its own.
 bool runs_on_host(const BackendInfo& backend) {
   static const std::string processor = Backend::open("cpu").info().device;
@@ -55,20 +42,14 @@ QuietSamples keep_quietest(std::vector<Controlled> all) {
   return kept;
 }
 
-QuietSamples collect_quiet_samples(const BackendInfo& backend, const std::function<double()>& sample, double seconds) {
-  if (backend.emulated || !runs_on_host(backend)) return {collect_samples(sample, seconds)};
+QuietSamples collect_quiet_samples(const BackendInfo& backend, const std::function<Controlled()>& sample, double seconds) {
+  if (backend.emulated || !runs_on_host(backend)) return {collect_samples([&] { return sample().time; }, seconds)};
   static double quietest_control = 0;  // Unknown at first, so the first case takes all of its time.
   const Clock::time_point start = Clock::now();
   std::vector<Controlled> all;
   for (double tries = 1;; ++tries) {
     std::vector<Controlled> with_pilots;
-    double after = time_control();
-    const auto controlled = [&] {
-      const double before = after;
-      const double time = sample();
-      after = time_control();
-      return with_pilots.emplace_back(Controlled{time, std::max(before, after)}).time;
-    };
+    const auto controlled = [&] { return with_pilots.emplace_back(sample()).time; };
     const std::ptrdiff_t count = std::ssize(collect_samples(controlled, seconds));
     all.insert(all.end(), with_pilots.end() - count, with_pilots.end());
     QuietSamples kept = keep_quietest(all);

@@ -5,6 +5,8 @@
 
 #include <functional>
 
+#include "harness/timing/control.h"
+
 namespace opsweep {
 
 struct QuietSamples {
@@ -12,18 +14,12 @@ struct QuietSamples {
   std::optional<double> control_ns{};  ///< Empty if the backend does not run on the host's cores.
 };
 
-struct Controlled {
-  double time;
-  double control;  ///< The slower of those before and after it.
-};
-
 /// The samples in the fastest steady state that enough of them share: a rarer one is a core waking up.
 /// They are picked by their controls alone, never by their own times, so a kernel's slow runs stay in.
 QuietSamples keep_quietest(std::vector<Controlled> all);
 
-/// As collect_samples, with a fixed piece of arithmetic, the control, timed around each sample. The control slows down
-/// while the core is clocked lower or shared, so it tells a slow machine from a slow kernel. Disturbed samples are
-/// left out, and taken again while `seconds` last.
-QuietSamples collect_quiet_samples(const BackendInfo& backend, const std::function<double()>& sample, double seconds);
+/// As collect_samples, but those whose control shows a disturbance are left out, and taken again while `seconds` last.
+QuietSamples collect_quiet_samples(const BackendInfo& backend, const std::function<Controlled()>& sample,
+                                   double seconds);
 
 }  // namespace opsweep

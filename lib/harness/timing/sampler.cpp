@@ -25,7 +25,7 @@ std::vector<double> collect_samples(const std::function<double()>& sample, doubl
   double pilot = 0;
   double pilots = 0;
   double elapsed = 0;
-  while (pilots == 0 || (pilots < 10 && elapsed < seconds / 10)) {
+  while (pilots == 0 || (pilots < max_pilots && elapsed < seconds / 10)) {
     pilot = sample();
     ++pilots;
     elapsed = std::chrono::duration<double>(Clock::now() - start).count();

@@ -1,47 +1,44 @@
 #include "harness/timing/stopwatch.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
-#include <utility>
 
 #include "harness/timing/quiet_samples.h"
+#include "harness/timing/sampler.h"
 #include "harness/timing/statistics.h"
 #include "harness/trial/guarded_tensor.h"
 
 namespace opsweep {
 
-int setup_count(const BackendInfo& backend, std::uint64_t bytes) {
+std::size_t setup_count(const BackendInfo& backend, std::uint64_t bytes) {
   return backend.memory == Memory::host && !backend.emulated && bytes >= 64U << 10U && bytes <= 8U << 20U ? 6 : 1;
 }
 
-Timing Stopwatch::time(const Backend& backend, const std::vector<Setup>& setups, const Workload& work) const {
-  // The first eviction may build a kernel, which would mislead the pilot.
-  if (options_.cache == Cache::cold) backend.evict({});
-  const Setup* setup = nullptr;
-  std::vector<Tensor> tensors;
-  const auto take_up = [&](const Setup& next) {
-    if (std::exchange(setup, &next) == &next) return;
-    tensors = next.inputs;
-    tensors.push_back(next.output);
-    // The first touch of the output's pages is not the kernel's cost.
-    next.prepared.run(next.inputs, next.output);
-    backend.finish();
-  };
-  take_up(setups.front());
+Timing Stopwatch::time(const BackendInfo& backend, const TakeSamples& take, const Workload& work) const {
+  take(1);  // The first eviction may build a kernel, which would mislead the pilot.
+  const auto start = std::chrono::steady_clock::now();
   std::size_t taken = 0;
+  std::vector<Controlled> ready;
   const auto sample = [&] {
-    constexpr std::size_t samples_a_turn = 8;
-    take_up(setups[taken++ / samples_a_turn % setups.size()]);
-    if (options_.cache == Cache::cold) backend.evict(tensors);
-    return std::max(setup->prepared.timed_run(setup->inputs, setup->output), 1.0);
+    if (ready.empty()) {
+      // The pilot needs to see the cost of each sample, and a slow case has time for few.
+      const double elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+      const bool quick = taken >= max_pilots && elapsed / static_cast<double>(taken) < options_.max_seconds / 100;
+      ready = take(quick ? samples_a_turn : 1);
+      taken += ready.size();
+    }
+    const Controlled next = ready.back();
+    ready.pop_back();
+    return next;
   };
-  const auto [times, control_ns] = collect_quiet_samples(backend.info(), sample, options_.max_seconds);
+  const auto [times, control_ns] = collect_quiet_samples(backend, sample, options_.max_seconds);
   const Quartiles spread = quartiles(times);
   return {.median_ns = spread.median,
           .q1_ns = spread.q1,
           .q3_ns = spread.q3,
           .samples = times.size(),
-          .clock = backend.info().memory == Memory::opencl ? "device" : "host",
+          .clock = backend.memory == Memory::opencl ? "device" : "host",
           .cache = std::string(name_of(options_.cache)),
           .bytes = work.bytes,
           .operations = work.operations,
@@ -50,29 +47,40 @@ Timing Stopwatch::time(const Backend& backend, const std::vector<Setup>& setups,
           .control_ns = control_ns};
 }
 
-std::optional<double> Stopwatch::copy_time(BufferPool& pool, std::uint64_t bytes) {
-  const Backend& backend = pool.backend();
-  const std::tuple key(backend.info().memory, backend.info().device, bytes);
+void Stopwatch::compare_with_copy(Runner& runner, Timing& timing) {
+  const std::tuple key(runner.info().memory, runner.info().device, timing.bytes);
   try {
-    if (!copy_times_.contains(key)) copy_times_[key] = measure_copy(pool, bytes);
-    return copy_times_[key];
+    if (!copy_times_.contains(key)) copy_times_[key] = measure_copy(runner, timing.bytes);
+    timing.share_of_copy = copy_times_[key] / timing.median_ns;
+    // Reading alone can be about twice as fast as a copy, whose stores read their cache lines too.
+    timing.beats_limits = timing.share_of_copy > 3;
   } catch (const Unsupported&) {
-    return std::nullopt;
+    runner.abandon();
   } catch (const std::bad_alloc&) {
-    return std::nullopt;
+    runner.abandon();
   }
 }
 
-double Stopwatch::measure_copy(BufferPool& pool, std::uint64_t bytes) const {
-  const Backend& backend = pool.backend();
+double Stopwatch::measure_copy(Runner& runner, std::uint64_t bytes) const {
   const TensorInfo half{{static_cast<std::int64_t>((bytes + 7) / 8)}, DataType::s32};
-  const GuardedTensor from(pool, half, {.for_timing = true}, "the copy's input");
-  const GuardedTensor to(pool, half, {.for_timing = true}, "the copy's output");
-  from.fill(std::byte{0x3B});  // Untouched memory would all be the same page.
-  double best = HUGE_VAL;
+  const GuardedTensor from(runner, half, {.for_timing = true}, "the copy's input");
+  const GuardedTensor to(runner, half, {.for_timing = true}, "the copy's output");
+  from.fill(std::byte{0x3B}, {});  // Untouched memory would all be the same page.
+  const std::array places{from.place(), to.place()};
   const Stopwatch quicker({options_.cache, options_.max_seconds / 2});
-  for (const PreparedOperator& copy : backend.prepare_copies(half))
-    best = std::min(best, quicker.time(backend, {{copy, {from.tensor()}, to.tensor()}}, {}).median_ns);
+  double best = HUGE_VAL;
+  for (const PreparedKernel& copy : runner.prepare_copies(half.elements())) {
+    const auto take = [&](std::size_t count) {
+      std::vector<Controlled> samples(count);
+      for (Controlled& sample : samples) {
+        runner.start_sample(copy, places, options_.cache == Cache::cold, sample);
+        runner.end_sample(sample);
+      }
+      runner.wait();
+      return samples;
+    };
+    best = std::min(best, quicker.time(runner.info(), take, {}).median_ns);
+  }
   return best;
 }
 

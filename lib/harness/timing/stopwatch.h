@@ -3,7 +3,7 @@
 #include <map>
 #include <tuple>
 
-#include "harness/trial/buffer_pool.h"
+#include "harness/runner/runner.h"
 #include "harness/verdict/result.h"
 
 namespace opsweep {
@@ -17,29 +17,27 @@ struct TimingOptions {
   double max_seconds = 0.5;  ///< Of wall time, for one case on one backend.
 };
 
-struct Setup {
-  PreparedOperator prepared;
-  std::vector<Tensor> inputs;
-  Tensor output;
-};
+/// The samples that a runner takes in a row, on one set of tensors.
+inline constexpr std::size_t samples_a_turn = 8;
 
-/// How many setups a case that moves so many bytes is timed on. Near the size of a cache, which pages a process
-/// happens to get changes the time by a quarter, and one setup would hide that behind a tight spread.
-int setup_count(const BackendInfo& backend, std::uint64_t bytes);
+/// How many sets of tensors a case that moves so many bytes is timed on. Near the size of a cache, which pages a
+/// process happens to get changes the time by a quarter, and one set would hide that behind a tight spread.
+std::size_t setup_count(const BackendInfo& backend, std::uint64_t bytes);
 
 /// Times operators, and the copies that they are measured against.
 class Stopwatch {
  public:
+  using TakeSamples = std::function<std::vector<Controlled>(std::size_t count)>;
+
   explicit Stopwatch(TimingOptions options) : options_(options) {}
 
-  /// The samples are shared among `setups`, which differ only in where their memory lies.
-  [[nodiscard]] Timing time(const Backend& backend, const std::vector<Setup>& setups, const Workload& work) const;
+  [[nodiscard]] Timing time(const BackendInfo& backend, const TakeSamples& take, const Workload& work) const;
 
-  /// Nanoseconds for the best copy that moves as many bytes; empty if there is no room for one.
-  std::optional<double> copy_time(BufferPool& pool, std::uint64_t bytes);
+  /// Sets `timing` against the best copy that moves as many bytes, if there is room for one.
+  void compare_with_copy(Runner& runner, Timing& timing);
 
  private:
-  [[nodiscard]] double measure_copy(BufferPool& pool, std::uint64_t bytes) const;
+  [[nodiscard]] double measure_copy(Runner& runner, std::uint64_t bytes) const;
 
   TimingOptions options_;
   /// By device, so that backends on the same hardware are set against the same copy.

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
-
-#include "harness/trial/buffer_pool.h"
+#include "harness/runner/runner.h"
 
 namespace opsweep {
 
@@ -11,47 +9,54 @@ struct Placement {
   bool for_timing = false;   ///< Aligned as an allocator would, rather than against a guard page.
 };
 
-/// A backend's tensor with known bytes on both sides. In host memory it also touches a page that cannot be
-/// accessed: at its end, or if it is misaligned, just before its start.
+/// A tensor in a runner with known bytes on both sides. In host memory it also touches a page that cannot be
+/// accessed: at its end, or if it is misaligned, just before its start. Every function only queues its steps.
 class GuardedTensor {
  public:
+  /// Bytes of the tensor. A part that reaches one of its ends takes in the guard there.
+  struct Part {
+    std::size_t begin = 0;
+    std::size_t end = SIZE_MAX;
+  };
   using Visit = std::function<void(std::size_t offset, std::span<const std::byte> piece)>;
 
-  /// Throws Unsupported or std::bad_alloc if there is no room.
-  GuardedTensor(BufferPool& pool, const TensorInfo& info, Placement placement, std::string name);
+  GuardedTensor(Runner& runner, const TensorInfo& info, Placement placement, std::string name);
 
-  [[nodiscard]] const Tensor& tensor() const { return tensor_; }
+  [[nodiscard]] Place place() const { return {*buffer_, front_.size()}; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
-  /// Each sets the guards too.
   void write(std::span<const std::byte> contents) const;
-  void fill(std::byte value) const;
+  void fill(std::byte value, Part part) const;
 
-  /// Shows `visit` the tensor's contents, a piece at a time. Says where a guard was overwritten, if one was.
-  [[nodiscard]] std::string inspect(const Visit& visit) const;
+  /// Call before the kernel's step, so that the first piece of `inspect` is read at once when the kernel returns.
+  void reserve_inspection() const;
+  /// Shows `visit` the contents, the last piece first: work that a kernel left running gets there last.
+  /// If `damage` is empty and a guard was overwritten, says there where.
+  void inspect(const Visit& visit, std::string& damage, Part part) const;
 
  private:
-  struct Layout;
-  GuardedTensor(BufferPool& pool, const TensorInfo& info, const Layout& layout, std::string name);
+  /// A small tensor is one piece with its guards, since each transfer to a device has a fixed cost.
+  struct Piece {
+    std::size_t offset;
+    std::size_t bytes;
+    std::span<const std::byte> front;
+    std::span<const std::byte> back;
 
-  /// Calls `move(begin, end)` for each piece of the whole. A small tensor is one piece with its guards, since each
-  /// transfer to a device has a fixed cost.
-  void for_pieces(const std::function<void(std::size_t, std::size_t)>& move) const;
-  /// `set(offset, piece)` gives a piece its contents.
-  void store(const std::function<void(std::size_t, std::span<std::byte>)>& set) const;
-  [[nodiscard]] std::byte guard_byte(std::size_t position) const;
-  [[nodiscard]] std::span<std::byte> staging(std::size_t begin, std::size_t end) const;
+    [[nodiscard]] std::size_t total() const { return front.size() + bytes + back.size(); }
+  };
 
+  [[nodiscard]] std::vector<Piece> pieces(Part part) const;
+  [[nodiscard]] Place place_of(const Piece& piece) const;
+  /// `set(offset, bytes)` gives each piece its contents.
+  void store(Part part, const std::function<void(std::size_t, std::span<std::byte>)>& set) const;
+  [[nodiscard]] std::string guard_damage(const Piece& piece, std::span<const std::byte> found) const;
+
+  Runner& runner_;
   std::string name_;
-  std::size_t begin_;
-  std::size_t end_;
-  std::size_t total_;
-  unsigned salt_;
-  std::shared_ptr<void> mapping_;
-  std::shared_ptr<const Tensor> whole_;
-  Tensor tensor_;
+  std::size_t bytes_;
+  std::vector<std::byte> front_;
+  std::vector<std::byte> back_;
+  Handle buffer_;
 };
-
-/// For a signal handler: says which tensor's guard page holds `address`, or gives an empty text.
-std::string_view guard_page_at(const void* address);
 
 }  // namespace opsweep

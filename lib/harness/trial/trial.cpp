@@ -10,122 +10,110 @@
 namespace opsweep {
 namespace {
 
-// An element that keeps both, in two runs, was never written. The first is NaN as a float.
-constexpr std::byte first_prefill{0xFF};
-constexpr std::byte second_prefill{0x5A};
+bool all_bytes_are(std::span<const std::byte> bytes, std::byte value) {
+  return std::ranges::all_of(bytes, [&](std::byte byte) { return byte == value; });
+}
 
-std::vector<GuardedTensor> place(BufferPool& pool, const Case& valid, bool in_place, bool for_timing) {
-  const Placement placement{static_cast<std::size_t>(valid.params.get<std::int64_t>("misalign")), for_timing};
-  std::vector<GuardedTensor> guarded;
-  for (const InputSpec& spec : inputs_of(valid.operation)) {
-    guarded.emplace_back(pool, valid.inputs.at(guarded.size()), placement,
-                         spec.name == "input" ? "the input" : spec.name);
+/// The elements that kept their prefill in the first call, and the other prefill in a later one on the same data.
+struct Unwritten {
+  std::size_t count = 0;
+  std::size_t first_index = SIZE_MAX;
+
+  void add(const HostTensor& first, std::size_t offset, std::span<const std::byte> later) {
+    if (!first_difference(first, offset, later)) return;
+    const std::size_t size = size_of(first.info().dtype);
+    for (std::size_t i = 0; i < later.size(); i += size) {
+      if (!all_bytes_are(later.subspan(i, size), prefills[1]) ||
+          !all_bytes_are(first.bytes().subspan(offset + i, size), prefills[0]))
+        continue;
+      ++count;
+      first_index = std::min(first_index, (offset + i) / size);
+    }
   }
-  if (!in_place) guarded.emplace_back(pool, validate(valid.operation, valid.inputs), placement, "the output");
-  return guarded;
-}
+};
 
-bool all_bytes_are(const std::byte* element, std::size_t size, std::byte value) {
-  return std::all_of(element, element + size, [&](std::byte byte) { return byte == value; });
-}
-
-bool holds_prefill(const HostTensor& output) {
-  const std::size_t size = size_of(output.info().dtype);
-  const std::span<const std::byte> bytes = output.bytes();
-  for (auto at = bytes.begin(); (at = std::find(at, bytes.end(), first_prefill)) != bytes.end();) {
-    const std::size_t block = static_cast<std::size_t>(at - bytes.begin()) / size * size;
-    if (all_bytes_are(&bytes[block], size, first_prefill)) return true;
-    at = bytes.begin() + static_cast<std::ptrdiff_t>(block + size);
+/// Names the two usual ways for a later call to go wrong. It shows only if that call fails.
+void add_hint(Call& later, const Call& before, std::byte prefill) {
+  if (all_bytes_are(later.output->bytes(), prefill)) {
+    later.circumstance += " wrote nothing";
+  } else if (later.output->same_bytes(*before.output)) {
+    later.circumstance += " gave the output of the call before";
   }
-  return false;
-}
-
-/// Keeps the index of the first element that differs from `wanted`.
-GuardedTensor::Visit compare_with(const HostTensor& wanted, std::optional<std::size_t>& index) {
-  return [&](std::size_t offset, std::span<const std::byte> piece) {
-    const std::span<const std::byte> same = wanted.bytes().subspan(offset, piece.size());
-    if (index || std::memcmp(piece.data(), same.data(), piece.size()) == 0) return;
-    const auto byte = static_cast<std::size_t>(std::ranges::mismatch(piece, same).in1 - piece.begin());
-    index = (offset + byte) / size_of(wanted.info().dtype);
-  };
 }
 
 }  // namespace
 
-Trial::Trial(BufferPool& pool, const Case& valid, const std::vector<HostTensor>& inputs, bool for_timing)
-    : backend_(pool.backend()),
-      data_(inputs),
-      specs_(inputs_of(valid.operation)),
-      in_place_(valid.params.get_or("in_place", false)),
-      guarded_(place(pool, valid, in_place_, for_timing)),
-      output_(guarded_output().tensor().view(validate(valid.operation, valid.inputs))) {
-  for (const GuardedTensor& guarded : guarded_) tensors_.push_back(guarded.tensor());
-  for (std::size_t i = 0; i < inputs.size(); ++i) guarded_[i].write(inputs[i].bytes());
+Trial::Trial(Runner& runner, const Case& valid, const std::vector<HostTensor>& inputs,
+             const std::vector<HostTensor>& other, bool for_timing)
+    : runner_(runner), inputs_(inputs), other_(other), output_(validate(valid.operation, valid.inputs)) {
+  sets_.emplace_back(runner, valid, for_timing);
+  if (!other.empty()) sets_.emplace_back(runner, valid, for_timing);
 }
 
-void Trial::run_once(const PreparedOperator& prepared, std::byte prefill) const {
-  if (in_place_) {
-    guarded_[0].write(data_[0].bytes());
+void Trial::queue(const PreparedKernel& kernel, const PlacedTensors& tensors, std::byte prefill, Call& call,
+                  const GuardedTensor::Visit& visit) const {
+  tensors.set_up(*call.inputs, prefill);
+  tensors.output().reserve_inspection();
+  runner_.run(kernel, tensors.places());
+  tensors.output().inspect(visit, call.violation, {});
+  tensors.check_inputs(*call.inputs, call.violation);
+}
+
+GuardedTensor::Visit Trial::keep_output(Call& call) const {
+  const auto output = std::make_shared<HostTensor>(output_);
+  call.output = output;
+  return [output](std::size_t offset, std::span<const std::byte> piece) {
+    std::memcpy(&output->bytes()[offset], piece.data(), piece.size());
+  };
+}
+
+Call Trial::run_once(const PreparedKernel& kernel) const {
+  Call call{&inputs_};
+  queue(kernel, sets_.front(), prefills[0], call, keep_output(call));
+  runner_.wait();
+  return call;
+}
+
+void Trial::queue_repeats(const PreparedKernel& kernel, std::uint64_t repeat, Call& first) const {
+  for (std::uint64_t run = 2; run <= repeat && first.violation.empty(); ++run) {
+    // The prefill stays, so that an unwritten element is reported as that.
+    queue(kernel, sets_.front(), prefills[0], first, [&, run](std::size_t offset, std::span<const std::byte> piece) {
+      const std::optional<std::size_t> index = first_difference(*first.output, offset, piece);
+      if (index && first.violation.empty()) {
+        first.violation =
+            fmt::format("run {} gave other bits than run 1, first at {}", run, spelled_index(output_.shape, *index));
+      }
+    });
+  }
+}
+
+std::vector<Call> Trial::run(const PreparedKernel& kernel, std::uint64_t repeat) const {
+  Call first{&inputs_};
+  Call new_data{.inputs = &other_, .circumstance = "a later call on new data"};
+  Call moved{.inputs = &inputs_, .circumstance = "a later call at new addresses"};
+  Unwritten unwritten;
+  queue(kernel, sets_.front(), prefills[0], first, keep_output(first));
+  queue_repeats(kernel, repeat, first);
+  if (other_.empty()) {
+    queue(kernel, sets_.front(), prefills[1], first,
+          [&](std::size_t offset, std::span<const std::byte> piece) { unwritten.add(*first.output, offset, piece); });
+    runner_.wait();
   } else {
-    guarded_output().fill(prefill);
+    queue(kernel, sets_.front(), prefills[0], new_data, keep_output(new_data));
+    sets_.front().spoil_inputs();
+    queue(kernel, sets_.back(), prefills[1], moved, keep_output(moved));
+    runner_.wait();
+    // A call that wrote nothing at all says nothing about the first.
+    if (!all_bytes_are(moved.output->bytes(), prefills[1]) || all_bytes_are(first.output->bytes(), prefills[0]))
+      unwritten.add(*first.output, 0, moved.output->bytes());
+    add_hint(new_data, first, prefills[0]);
+    add_hint(moved, new_data, prefills[1]);
   }
-  prepared.run(inputs(), output_);
-  backend_.finish();
-}
-
-Trial::Outcome Trial::run(const PreparedOperator& prepared, std::uint64_t repeat) const {
-  Outcome outcome{HostTensor(output_.info()), ""};
-  run_once(prepared, first_prefill);
-  outcome.violation = guarded_output().inspect([&](std::size_t offset, std::span<const std::byte> piece) {
-    std::memcpy(&outcome.output.bytes()[offset], piece.data(), piece.size());
-  });
-  if (outcome.violation.empty() && !in_place_ && holds_prefill(outcome.output)) {
-    run_once(prepared, second_prefill);
-    outcome.violation = unwritten(outcome.output);
+  if (unwritten.count > 0 && first.violation.empty()) {
+    first.violation = fmt::format("left {} of {} elements unwritten, first at {}", unwritten.count,
+                                  first.output->size(), spelled_index(output_.shape, unwritten.first_index));
   }
-  for (std::uint64_t run = 2; run <= repeat && outcome.violation.empty(); ++run) {
-    run_once(prepared, run % 2 == 0 ? second_prefill : first_prefill);
-    outcome.violation = difference(outcome.output, run);
-  }
-  if (outcome.violation.empty()) outcome.violation = input_damage();
-  return outcome;
-}
-
-std::string Trial::input_damage() const {
-  for (std::size_t i = in_place_ ? 1 : 0; i < data_.size(); ++i) {
-    std::optional<std::size_t> changed;
-    if (std::string damage = guarded_[i].inspect(compare_with(data_[i], changed)); !damage.empty()) return damage;
-    if (changed)
-      return fmt::format("changed its input \"{}\", first at {}", specs_[i].name,
-                         spelled_index(data_[i].info().shape, *changed));
-  }
-  return "";
-}
-
-std::string Trial::unwritten(const HostTensor& first) const {
-  const std::size_t size = size_of(first.info().dtype);
-  std::size_t count = 0;
-  std::size_t first_index = 0;
-  std::string damage = guarded_output().inspect([&](std::size_t offset, std::span<const std::byte> piece) {
-    if (std::memcmp(piece.data(), &first.bytes()[offset], piece.size()) == 0) return;
-    for (std::size_t i = 0; i < piece.size(); i += size) {
-      if (!all_bytes_are(&piece[i], size, second_prefill) ||
-          !all_bytes_are(&first.bytes()[offset + i], size, first_prefill))
-        continue;
-      if (count++ == 0) first_index = (offset + i) / size;
-    }
-  });
-  if (count == 0) return damage;
-  return fmt::format("left {} of {} elements unwritten, first at {}", count, first.size(),
-                     spelled_index(first.info().shape, first_index));
-}
-
-std::string Trial::difference(const HostTensor& first, std::uint64_t run) const {
-  std::optional<std::size_t> index;
-  const std::string damage = guarded_output().inspect(compare_with(first, index));
-  return index ? fmt::format("run {} gave other bits than run 1, first at {}", run,
-                             spelled_index(first.info().shape, *index))
-               : damage;
+  return other_.empty() ? std::vector{first} : std::vector{first, new_data, moved};
 }
 
 }  // namespace opsweep

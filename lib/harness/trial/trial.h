@@ -1,40 +1,37 @@
+// A prepared kernel's untimed calls, with the checks that need no reference. One call proves little: a kernel may keep
+// its first pointers, its first result or dirty scratch. So it is called again on new data, and then at new addresses.
 #pragma once
 
-#include "harness/cases/case.h"
-#include "harness/trial/guarded_tensor.h"
+#include "harness/trial/call.h"
+#include "harness/trial/placed_tensors.h"
 
 namespace opsweep {
 
-/// A case's tensors on one backend, and the checks that need no reference.
 class Trial {
  public:
-  struct Outcome {
-    HostTensor output;
-    std::string violation;  ///< A stray write, a changed input, an unwritten element or a changing result.
-  };
+  /// Without `other` inputs, which is for want of memory, there is one set of tensors and one output to judge.
+  Trial(Runner& runner, const Case& valid, const std::vector<HostTensor>& inputs, const std::vector<HostTensor>& other,
+        bool for_timing);
 
-  Trial(BufferPool& pool, const Case& valid, const std::vector<HostTensor>& inputs, bool for_timing);
+  /// The first call comes first, and the one on other data second. The first is made `repeat` times, and must give the
+  /// same bits each time.
+  [[nodiscard]] std::vector<Call> run(const PreparedKernel& kernel, std::uint64_t repeat) const;
 
-  /// Runs `repeat` times, and demands the same bits of each.
-  [[nodiscard]] Outcome run(const PreparedOperator& prepared, std::uint64_t repeat) const;
-
-  [[nodiscard]] std::span<const Tensor> inputs() const { return {tensors_.data(), data_.size()}; }
-  [[nodiscard]] const Tensor& output() const { return output_; }
+  /// The first call alone.
+  [[nodiscard]] Call run_once(const PreparedKernel& kernel) const;
 
  private:
-  void run_once(const PreparedOperator& prepared, std::byte prefill) const;
-  [[nodiscard]] const GuardedTensor& guarded_output() const { return in_place_ ? guarded_.front() : guarded_.back(); }
-  [[nodiscard]] std::string input_damage() const;
-  [[nodiscard]] std::string unwritten(const HostTensor& first) const;
-  [[nodiscard]] std::string difference(const HostTensor& first, std::uint64_t run) const;
+  void queue(const PreparedKernel& kernel, const PlacedTensors& tensors, std::byte prefill, Call& call,
+             const GuardedTensor::Visit& visit) const;
+  /// Gives `call` an output, and the visitor that fills it.
+  [[nodiscard]] GuardedTensor::Visit keep_output(Call& call) const;
+  void queue_repeats(const PreparedKernel& kernel, std::uint64_t repeat, Call& first) const;
 
-  const Backend& backend_;
-  const std::vector<HostTensor>& data_;
-  std::vector<InputSpec> specs_;
-  bool in_place_;
-  std::vector<GuardedTensor> guarded_;  ///< The inputs, then the output unless it is the first of them.
-  std::vector<Tensor> tensors_;
-  Tensor output_;
+  Runner& runner_;
+  const std::vector<HostTensor>& inputs_;
+  const std::vector<HostTensor>& other_;
+  TensorInfo output_;
+  std::deque<PlacedTensors> sets_;
 };
 
 }  // namespace opsweep

@@ -47,6 +47,7 @@ struct Timing {
   std::optional<double> share_of_copy{};
   std::optional<double> min_ns{};
   std::optional<double> control_ns{};  ///< See collect_quiet_samples.
+  bool beats_limits = false;           ///< Faster than the device can move its bytes.
 };
 
 /// What a list of known failures says of a result.
@@ -76,6 +77,8 @@ struct Result {
   std::optional<Known> known{};
   std::string arithmetic{};  ///< What it was judged under, as text. Empty if it was not judged.
   std::string meets{};       ///< Of a wrong output: the tightest arithmetic that would pass it.
+  std::uint64_t threads = 0;         ///< Set where it failed with other threads than the report's.
+  std::vector<std::string> after{};  ///< The cases that must run before it for the failure to recur.
 
   /// The backend and the variant.
   [[nodiscard]] std::string where() const { return variant.empty() ? backend : backend + " " + variant; }

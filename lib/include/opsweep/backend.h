@@ -62,6 +62,8 @@ class OPSWEEP_API Tensor {
   /// Both wait for the runs before them. `bytes` must be the size of the tensor.
   void write(std::span<const std::byte> bytes) const;
   void read(std::span<std::byte> bytes) const;
+  /// From a tensor of the same backend and size. On OpenCL it returns once the copy is queued.
+  void copy_from(const Tensor& source) const;
 
   template <class T>
   [[nodiscard]] std::vector<T> download() const {
