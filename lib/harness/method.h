@@ -12,10 +12,13 @@ struct Method {
   std::size_t group_size = 0;
   std::uint64_t seed = 0;
   Tolerance tolerance = Tolerance::strict;
+  std::optional<Arithmetic> arithmetic{};  ///< If set, it overrules what a kernel or a folder declares.
   std::uint64_t repeat = 1;
   bool sweep_threads = false;  ///< Kernels on the host are also called with other numbers of threads.
   std::optional<TimingOptions> timing{};
   bool relax_for_plugins = false;  ///< A plugin that passes only the relaxed tolerance is timed, and marked.
+
+  [[nodiscard]] Arithmetic allowed() const { return arithmetic.value_or(Arithmetic{}); }
 };
 
 }  // namespace opsweep

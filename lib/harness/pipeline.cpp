@@ -160,7 +160,7 @@ class Pipeline::CaseRun {
     std::vector<std::string> variants;
     attempt(listing, [&] {
       announce(Phase::prepare, listing);
-      variants = pipeline_.runner(backend).variants(case_);
+      variants = pipeline_.runner(backend).variants(case_, method_.allowed());
       if (variants.empty()) throw Unsupported("it has no kernel for this case");
     });
     if (!variants.empty()) entries_.pop_back();
@@ -183,7 +183,8 @@ class Pipeline::CaseRun {
   /// Empty if there is no room for them.
   const std::vector<HostTensor>& other_inputs_for(const BackendInfo& backend) {
     static const std::vector<HostTensor> none;
-    if (case_.bytes() > std::min({most_bytes_for_other_inputs, host_bytes() / 8, backend.memory_bytes / 4})) return none;
+    if (case_.bytes() > std::min({most_bytes_for_other_inputs, host_bytes() / 8, backend.memory_bytes / 4}))
+      return none;
     if (other_inputs_.empty()) {
       pipeline_.hooks_.announce({});
       const auto seed = tensors_.seeded ? std::optional(method_.seed) : std::nullopt;
@@ -206,7 +207,7 @@ class Pipeline::CaseRun {
     pipeline_.hooks_.announce({Phase::prepare, entry.backend, variant, threads});
     Runner& runner = pipeline_.runner(entry.backend);
     require_room("the device", case_.bytes(), runner.info().memory_bytes);
-    return runner.prepare(case_, inputs_, {variant, method_.group_size, threads});
+    return runner.prepare(case_, inputs_, {variant, method_.group_size, threads, method_.allowed()});
   }
 
   void execute(Entry& entry, const std::string& variant) {

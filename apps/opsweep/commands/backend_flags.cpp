@@ -81,7 +81,7 @@ FoundBackends BackendFlags::resolve() {
   if (names.empty() && plugin_files_.empty()) names = default_names;
   FoundBackends found;
   if (names == std::vector{std::string(files_backend)} && !settings.vector_folder.empty()) {
-    found = {{{names[0]}}, {{.name = names[0], .device = "outputs in a vector folder"}}, ""};
+    found = {{{.name = names[0], .stored = true}}, {{.name = names[0], .device = "outputs in a vector folder"}}, ""};
   } else {
     found = find_backends(names, plugin_files_, settings.backend_options);
   }

@@ -30,6 +30,7 @@ struct Context {
   std::string command{};
   std::uint64_t seed = 0;
   std::string tolerance{};
+  std::string arithmetic{};  ///< From --arithmetic. Empty if each result has its kernel's own.
   std::string date{};
   HostInfo host{};
   std::map<std::string, std::string> labels{};

@@ -54,6 +54,8 @@ void fields(Result& r, auto& io) {
   io.optional("error", r.error);
   io.optional("timing", r.timing);
   io.optional("tolerance", r.tolerance);
+  io.optional("arithmetic", r.arithmetic);
+  io.optional("meets", r.meets);
   io.optional("reason", r.reason);
   io.optional("repro", r.repro);
   io.optional("known", r.known);
@@ -90,6 +92,7 @@ void fields(Context& c, auto& io) {
   io("command", c.command);
   io("seed", c.seed);
   io("tolerance", c.tolerance);
+  io.optional("arithmetic", c.arithmetic);
   io("date", c.date);
   io("host", c.host);
   io("labels", c.labels);

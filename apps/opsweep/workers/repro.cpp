@@ -56,9 +56,10 @@ std::string repro_command(const SweepCase& one, const Settings& settings, const 
   const bool from_folder = !settings.vector_folder.empty();
   std::vector<std::string> names = result.after;
   names.push_back(one.name);
-  if (result.backend == files_backend) {
+  if (settings.backends[0].stored) {
     command.word("check");
     command.word(settings.vector_folder);
+    if (settings.skip_missing) command.word("--skip-missing");
   } else {
     if (one.files && !from_folder) {
       add_eval_arguments(one, *one.files, settings, command);
@@ -74,6 +75,7 @@ std::string repro_command(const SweepCase& one, const Settings& settings, const 
     if (!one.files) command.flag("--seed", std::to_string(settings.seed));
   }
   command.flag("--tolerance", std::string(name_of(settings.tolerance)), "strict");
+  if (settings.arithmetic) command.flag("--arithmetic", to_string(*settings.arithmetic));
   if (from_folder) command.last_positionals(names);
   return command.text();
 }

@@ -10,11 +10,12 @@ namespace opsweep {
 struct BackendChoice {
   std::string name{};
   std::string plugin_file{};  ///< From --plugin.
+  bool stored = false;        ///< Nothing is opened: the outputs are read from a vector folder.
 
   [[nodiscard]] Backend open(const BackendOptions& options) const;
 };
 
-/// The backend of `check`, whose outputs are read from a vector folder.
+/// The backend of `check`, unless the vector folder names its own.
 inline constexpr std::string_view files_backend = "files";
 
 /// The method, with where the backends and files are and how many workers run.
@@ -23,6 +24,7 @@ struct Settings : Method {
   BackendOptions backend_options{};
 
   std::string vector_folder{};  ///< Where the cases came from, for repro commands.
+  bool skip_missing = false;    ///< A case whose output is not in that folder is unsupported.
   std::string dump_folder{};
   std::string output_file{};  ///< Gets the first backend's output.
 

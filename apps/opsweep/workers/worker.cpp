@@ -27,7 +27,7 @@ void Worker::start(SweepCase one) {
 void Worker::start_processes() {
   stop_processes();
   for (const BackendChoice& backend : settings_.backends) {
-    if (backend.name != files_backend) runners_.emplace_back(backend, settings_.backend_options);
+    if (!backend.stored) runners_.emplace_back(backend, settings_.backend_options);
   }
   for (const RunnerProcess& runner : runners_) runner.share_with_children(true);
   process_ = std::make_unique<ChildProcess>([&](Channel& channel) { serve_jobs(settings_, runners_, channel); });

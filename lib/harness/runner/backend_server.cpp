@@ -16,6 +16,8 @@
 namespace opsweep {
 namespace {
 
+Arithmetic arithmetic_of(const Json& text) { return parse_arithmetic(text.get<std::string>()); }
+
 class BackendServer {
  public:
   BackendServer(SharedArea& shared, std::function<Backend(int)> open) : shared_(shared), open_(std::move(open)) {}
@@ -92,9 +94,12 @@ class BackendServer {
   Json answer(const std::string& name, const Json& step) {
     if (name == "sample") return sample(kernels_.at(step[1]), step[2], step[3]);
     if (name == "control") return time_control();
-    if (name == "prepare") return prepare(step[1], case_of(step[2]), {step[3], step[4]}, step[5]);
+    if (name == "prepare")
+      return prepare(step[1], case_of(step[2]),
+                     {.variant = step[3], .group_size = step[4], .arithmetic = arithmetic_of(step[6])}, step[5]);
     if (name == "prepare_copy") return prepare_copy(step[1], {{step[2].get<std::int64_t>()}, DataType::s32}, step[3]);
-    if (name == "variants") return backend().variants(case_of(step[1]).operation, case_of(step[1]).inputs);
+    if (name == "variants")
+      return backend().variants(case_of(step[1]).operation, case_of(step[1]).inputs, arithmetic_of(step[2]));
     const BackendInfo& info = backend().info();
     return {{"device", info.device},       {"emulated", info.emulated},
             {"memory", info.memory},       {"memory_bytes", info.memory_bytes},
@@ -140,7 +145,7 @@ class BackendServer {
     const std::chrono::duration<double, std::nano> duration = std::chrono::steady_clock::now() - start;
     Kernel& kernel = kernels_.emplace(number, Kernel{prepared, valid.inputs, threads > 0}).first->second;
     kernel.tensors.push_back(prepared.output_info());
-    return {prepared.variant(), duration.count()};
+    return {prepared.variant(), duration.count(), to_string(prepared.arithmetic())};
   }
 
   bool prepare_copy(std::uint64_t number, const TensorInfo& words, std::size_t index) {

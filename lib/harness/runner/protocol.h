@@ -3,13 +3,15 @@
 // to write in another language; every check stays in the worker.
 //
 // A request is one line of JSON, a list of steps. The worker numbers buffers and kernels; AT is an offset into
-// SharedArea::bytes, and PLACES holds [BUFFER, OFFSET] for each input and then for the output.
+// SharedArea::bytes, and PLACES holds [BUFFER, OFFSET] for each input and then for the output. ALLOWED is the
+// arithmetic that the user allows, as --arithmetic takes it.
 //
 //   Step                                                   Answer
 //   ["open"]                                               BackendInfo's limits
-//   ["variants", CASE_ID]                                  names
+//   ["variants", CASE_ID, ALLOWED]                         names
 //   ["constant", INPUT, BYTES, AT]                         (appends to that input's data for the next "prepare")
-//   ["prepare", KERNEL, CASE_ID, VARIANT, GROUP, THREADS]  [variant, nanoseconds]
+//   ["prepare", KERNEL, CASE_ID, VARIANT, GROUP, THREADS,  [variant, nanoseconds, the arithmetic that it declares]
+//    ALLOWED]
 //   ["prepare_copy", KERNEL, WORDS, INDEX]                 whether the device has an INDEX-th way to copy
 //   ["allocate", BUFFER, BYTES, NAME]                      (host memory lies between guard pages)
 //   ["write" or "read", PLACE, BYTES, AT]

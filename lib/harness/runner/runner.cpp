@@ -62,9 +62,10 @@ Handle Runner::new_handle() {
           }};
 }
 
-std::vector<std::string> Runner::variants(const Case& valid) {
+std::vector<std::string> Runner::variants(const Case& valid, const Arithmetic& allowed) {
   std::vector<std::string> names;
-  steps_.push_back({to_text({"variants", valid.id}), [&](const Json& answer) { answer.get_to(names); }});
+  steps_.push_back(
+      {to_text({"variants", valid.id, to_string(allowed)}), [&](const Json& answer) { answer.get_to(names); }});
   wait();
   return names;
 }
@@ -82,10 +83,12 @@ PreparedKernel Runner::prepare(const Case& valid, const std::vector<HostTensor>&
     }
   }
   PreparedKernel kernel{new_handle()};
-  steps_.push_back({to_text({"prepare", *kernel.handle, valid.id, choice.variant, choice.group_size, choice.threads}),
+  steps_.push_back({to_text({"prepare", *kernel.handle, valid.id, choice.variant, choice.group_size, choice.threads,
+                             to_string(choice.allowed)}),
                     [&](const Json& answer) {
                       kernel.variant = answer.at(0);
                       kernel.prepare_ns = answer.at(1);
+                      kernel.declared = parse_arithmetic(answer.at(2).get<std::string>());
                     }});
   wait();
   return kernel;
@@ -95,8 +98,8 @@ std::vector<PreparedKernel> Runner::prepare_copies(std::size_t words) {
   std::vector<PreparedKernel> copies;
   for (bool exists = true; exists;) {
     const PreparedKernel copy{new_handle()};
-    steps_.push_back({to_text({"prepare_copy", *copy.handle, words, copies.size()}),
-                      [&](const Json& answer) { exists = answer; }});
+    steps_.push_back(
+        {to_text({"prepare_copy", *copy.handle, words, copies.size()}), [&](const Json& answer) { exists = answer; }});
     wait();
     if (exists) copies.push_back(copy);
   }
@@ -141,15 +144,15 @@ void Runner::run(const PreparedKernel& kernel, std::span<const Place> tensors) {
 }
 
 void Runner::start_sample(const PreparedKernel& kernel, std::span<const Place> tensors, bool cold, Controlled& sample) {
-  steps_.push_back({fmt::format(R"(["sample",{},{},{}])", *kernel.handle, listed(tensors), cold),
-                    [&](const Json& answer) {
-                      sample = {.time = std::max(answer.at(1).get<double>(), 1.0), .control = answer.at(0)};
-                    }});
+  steps_.push_back(
+      {fmt::format(R"(["sample",{},{},{}])", *kernel.handle, listed(tensors), cold), [&](const Json& answer) {
+         sample = {.time = std::max(answer.at(1).get<double>(), 1.0), .control = answer.at(0)};
+       }});
 }
 
 void Runner::end_sample(Controlled& sample) {
-  steps_.push_back({R"(["control"])",
-                    [&](const Json& answer) { sample.control = std::max(sample.control, answer.get<double>()); }});
+  steps_.push_back(
+      {R"(["control"])", [&](const Json& answer) { sample.control = std::max(sample.control, answer.get<double>()); }});
 }
 
 void Runner::wait() {

@@ -24,12 +24,14 @@ struct PreparedKernel {
   Handle handle;
   std::string variant{};
   double prepare_ns = 0;
+  Arithmetic declared{};
 };
 
 struct KernelChoice {
   std::string variant{};
   std::size_t group_size = 0;
   int threads = 0;  ///< 0 keeps those that the backend was opened with.
+  Arithmetic allowed{};
 };
 
 struct RunnerLink {
@@ -50,7 +52,7 @@ class Runner {
   [[nodiscard]] const BackendInfo& info() const { return info_; }
 
   // These three wait.
-  std::vector<std::string> variants(const Case& valid);
+  std::vector<std::string> variants(const Case& valid, const Arithmetic& allowed);
   PreparedKernel prepare(const Case& valid, const std::vector<HostTensor>& inputs, const KernelChoice& choice);
   /// Each way to copy so many 32-bit words.
   std::vector<PreparedKernel> prepare_copies(std::size_t words);

@@ -56,6 +56,9 @@ struct Known {
   Status status = Status::pass;  ///< What the result is without the list.
 };
 
+/// Whether an arithmetic, as a report spells it, allows more than the default.
+constexpr bool is_declared(std::string_view arithmetic) { return !arithmetic.empty() && arithmetic != "default"; }
+
 /// Values of Result::meets beside an arithmetic: none would pass the output, or its inputs cannot tell.
 inline constexpr std::string_view meets_none = "none";
 inline constexpr std::string_view meets_unknown = "unknown";
@@ -75,8 +78,8 @@ struct Result {
   std::string repro{};
   double duration_ns = 0;
   std::optional<Known> known{};
-  std::string arithmetic{};  ///< What it was judged under, as text. Empty if it was not judged.
-  std::string meets{};       ///< Of a wrong output: the tightest arithmetic that would pass it.
+  std::string arithmetic{};          ///< What it was judged under, as text. Empty if it was not judged.
+  std::string meets{};               ///< Of a wrong output: the tightest arithmetic that would pass it.
   std::uint64_t threads = 0;         ///< Set where it failed with other threads than the report's.
   std::vector<std::string> after{};  ///< The cases that must run before it for the failure to recur.
 
