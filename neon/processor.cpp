@@ -1,6 +1,7 @@
 #include "neon/processor.h"
 
 #include <fmt/core.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,14 +15,21 @@
 namespace opsweep::cpu {
 namespace {
 
-/// Every different value of a /proc/cpuinfo field; big.LITTLE boards have several.
+/// Every different value of a /proc/cpuinfo field, on the cores that this process may use. A big.LITTLE board has
+/// several, and its big cores alone are another device than its little ones.
 std::string cpuinfo_field(std::string_view name) {
+  cpu_set_t allowed;
+  const bool is_restricted = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
   std::ifstream cpuinfo("/proc/cpuinfo");
   std::string values;
+  bool skipped = false;
   for (std::string line; std::getline(cpuinfo, line);) {
     const std::size_t colon = line.find(": ");
-    if (!line.starts_with(name) || colon == std::string::npos) continue;
+    if (colon == std::string::npos) continue;
     const std::string value = line.substr(colon + 2);
+    if (line.starts_with("processor"))
+      skipped = is_restricted && !CPU_ISSET(std::strtoul(value.c_str(), nullptr, 10), &allowed);
+    if (skipped || !line.starts_with(name)) continue;
     if (values.find(value) == std::string::npos) values.append(values.empty() ? "" : " + ").append(value);
   }
   return values;

@@ -16,7 +16,9 @@ endfunction()
 opsweep_glob(sources tests/unit/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(allocation|opencl_queue)_test\\.cpp$")
 opsweep_gtest(unit ${sources})
-set_source_files_properties(unit/simd_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Highway includes this file again for each target.
+set_source_files_properties(unit/simd_test.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON INCLUDE_DIRECTORIES "${CMAKE_CURRENT_SOURCE_DIR}")
 # It replaces operator new for its whole program.
 opsweep_gtest(allocation unit/allocation_test.cpp)
 if(OPSWEEP_OPENCL AND NOT CMAKE_CROSSCOMPILING)

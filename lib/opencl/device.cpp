@@ -90,7 +90,8 @@ class OpenClDevice final : public QueueDevice {
   }
 
   void copy(Address from, Address to, std::size_t bytes) override {
-    translating([&] { queue_.commands.enqueueCopyBuffer(buffer_at(from), buffer_at(to), from.offset, to.offset, bytes); });
+    translating(
+        [&] { queue_.commands.enqueueCopyBuffer(buffer_at(from), buffer_at(to), from.offset, to.offset, bytes); });
   }
 
   /// OpenCL cannot flush a range, so this reads through more memory than the caches hold.

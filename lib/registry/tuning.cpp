@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstring>
 #include <fstream>
+#include <iterator>
 #include <sstream>
 
 #include "core/check.h"
@@ -52,6 +53,15 @@ std::string device_key(const auto& devices, const std::string& name) {
     if (folded(device.first) == folded(plain)) return device.first;
   }
   return plain;
+}
+
+/// Whether `cores` names one kind of the cores in `mixed`, which is such as "AArch64, part 0xd05 + 0xd0b".
+bool is_part_of(const std::string& cores, const std::string& mixed) {
+  const std::string padded = " " + folded(mixed) + " ";
+  std::istringstream words(folded(cores));
+  return padded.find(" + ") != std::string::npos &&
+         std::all_of(std::istream_iterator<std::string>(words), {},
+                     [&](const std::string& word) { return padded.find(" " + word + " ") != std::string::npos; });
 }
 
 std::string_view take_word(std::string_view& line) {
@@ -149,7 +159,10 @@ void Tuning::set(const BackendInfo& backend, const Operation& operation, const s
 
 std::optional<TunedChoice> Tuning::find(const BackendInfo& backend, const Operation& operation,
                                         const std::vector<TensorInfo>& inputs) const {
-  const auto device = devices_.find(device_key(devices_, backend.device));
+  auto device = devices_.find(device_key(devices_, backend.device));
+  if (device == devices_.end())
+    device =
+        std::ranges::find_if(devices_, [&](const auto& listed) { return is_part_of(backend.device, listed.first); });
   if (device == devices_.end()) return std::nullopt;
   const auto choice = device->second.find(key_of(operation, inputs));
   if (choice == device->second.end()) return std::nullopt;

@@ -47,8 +47,8 @@ HWY_INLINE Floats multiply_add_small(Floats a, Floats b, Floats sum) { return hn
 inline constexpr size_t tile_height = 6;
 inline constexpr size_t tile_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
 
-/// Whether ByteDotForm can run.
-inline bool has_byte_dot() { return HWY_TARGET <= HWY_AVX3_DL; }
+/// Whether ByteDotForm can run. Cascade Lake has VNNI, but lacks other things that Highway's AVX3_DL target needs.
+inline bool has_byte_dot() { return HWY_TARGET <= HWY_AVX3 && __builtin_cpu_supports("avx512vnni") != 0; }
 
 /// x86 multiplies whole vectors only, so one unit of inputs, which is 32 bits, is broadcast to every lane.
 template <class T, class Sum>
@@ -109,7 +109,7 @@ HWY_INLINE Ints multiply_add_small(Ints a, Ints b, Ints sum) {
   return WideningForm::accumulate<0>(sum, a & splat(0xFFFF), b);
 }
 
-#if HWY_TARGET <= HWY_AVX3_DL
+#if HWY_TARGET <= HWY_AVX3
 /// Unsigned 8-bit inputs and signed 8-bit weights, four terms at a time: VPDPBUSD.
 struct ByteDotForm : BroadcastLoads<uint8_t, int32_t> {
   template <size_t Step>

@@ -45,7 +45,9 @@ def pairs_in(cases):
         keys = {"kernel": "1:1", "dilation": "1:1", "padding": "0:0:0:0", "groups": "1", "per_channel": "false"}
         keys |= {} if "dtype=f32" in case else {"rounding": "double"}
         keys |= keys_of(case) | {"h": sizes_of(case)[1], "w": sizes_of(case)[2]}
-        pairs |= set(itertools.combinations(sorted(i for i in keys.items() if i[0] not in ("shape", "weights_qinfo")), 2))
+        pairs |= set(
+            itertools.combinations(sorted(i for i in keys.items() if i[0] not in ("shape", "weights_qinfo")), 2)
+        )
     return pairs
 
 
@@ -58,7 +60,11 @@ def test_pairs_hold_every_pair_that_a_valid_case_has(opsweep):
 
 def test_pairs_depend_on_neither_the_seed_nor_the_order_of_the_keys(opsweep):
     group = {**CONV, "cover": "pairs"}
-    backwards = {**group, "sweep": dict(reversed(CONV["sweep"].items())), "sizes": dict(reversed(CONV["sizes"].items()))}
+    backwards = {
+        **group,
+        "sweep": dict(reversed(CONV["sweep"].items())),
+        "sizes": dict(reversed(CONV["sizes"].items())),
+    }
     assert ids(opsweep, group) == ids(opsweep, backwards, flags=("--seed", 7))
 
 

@@ -55,6 +55,8 @@ class Sweep:
     def arguments(self, *more, command="run"):
         cases = ["reshape", "--dtype", "f32", "--shape", f"1..{self.cases}"]
         jobs = [] if command == "bench" or "--jobs" in more else ["--jobs", "1"]
+        # Other threads would have each case prepared several times.
+        jobs += [] if "--threads" in more else ["--threads", "1"]
         return [command, *cases, "--plugin", str(self.plugin), *jobs, *map(str, more)]
 
     def env(self, faults):

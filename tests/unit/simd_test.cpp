@@ -10,7 +10,7 @@
 #include "neon/storage.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "tests/unit/simd_test.cpp"
+#define HWY_TARGET_INCLUDE "unit/simd_test.cpp"
 #include <hwy/foreach_target.h>
 
 #include "neon/simd/simd.h"

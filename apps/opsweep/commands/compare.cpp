@@ -2,6 +2,7 @@
 #include "commands/output_flags.h"
 #include "io/files.h"
 #include "report/comparison_text.h"
+#include "report/console.h"
 #include "support/text.h"
 #include "support/value_text.h"
 
@@ -48,7 +49,7 @@ int compare(const Invocation& invocation) {
   check_outputs({json, markdown}, paths);
 
   const Comparison comparison = compare_reports(options);
-  fmt::print(json == "-" || markdown == "-" ? stderr : stdout, "{}", comparison_text(comparison));
+  Console(json == "-" || markdown == "-" ? stderr : stdout).print(comparison_text(comparison));
   if (!json.empty()) write_comparison_json(json, comparison);
   if (!markdown.empty()) write_file(markdown, comparison_markdown(comparison));
   return comparison.regressed() ? 1 : 0;

@@ -2,8 +2,9 @@
 
 #include "commands/commands.h"
 #include "commands/output_flags.h"
+#include "report/console.h"
 #include "report/summary.h"
-#include "support/text.h"
+#include "report/support.h"
 
 namespace opsweep::commands {
 
@@ -23,9 +24,11 @@ int merge(const Invocation& invocation) {
   outputs.check(paths);
 
   const Merged merged = merge_reports(paths, options);
-  for (const std::string& warning : merged.warnings) fmt::print(stderr, "warning: {}\n", printable(warning));
   outputs.write(merged.report);
-  fmt::print(outputs.console_stream(), "merged {} reports: {}\n", paths.size(), closing_line(merged.report));
+  for (const std::string& warning : merged.warnings) Console(stderr).note("warning: " + warning);
+  Console(outputs.console_stream())
+      .note(fmt::format("merged {} reports: {}", paths.size(), closing_line(merged.report)));
+  if (merged.report.complete) require_some_support(merged.report);
   return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "commands/output_flags.h"
 
 #include <algorithm>
+#include <csignal>
 
 #include "io/files.h"
 #include "report/benchmark_json.h"
@@ -21,6 +22,8 @@ void check_outputs(const std::vector<std::string>& outputs, std::vector<std::str
       throw UsageError("two reports cannot both go to {}", path);
     }
     check_writable(inputs.emplace_back(path));
+    // `| head` must not end the program before the file is written, and leave an older one in its place.
+    if (path != "-") std::signal(SIGPIPE, SIG_IGN);
   }
 }
 

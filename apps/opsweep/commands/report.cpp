@@ -3,10 +3,12 @@
 
 #include "commands/commands.h"
 #include "commands/output_flags.h"
+#include "report/console.h"
 #include "report/html.h"
 #include "report/merge.h"
 #include "report/report_file.h"
 #include "report/summary.h"
+#include "report/support.h"
 #include "support/text.h"
 
 namespace opsweep::commands {
@@ -37,7 +39,8 @@ int report(const Invocation& invocation) {
   outputs.check(paths);
 
   Report report = read_report(paths[0]);
-  if (paths.size() > 1 && report.context.shard.count > 1) {
+  const bool are_shards = paths.size() > 1 && report.context.shard.count > 1;
+  if (are_shards) {
     report = {};
     report = merge_reports(paths, {}).report;
   } else if (paths.size() > 1) {
@@ -47,11 +50,16 @@ int report(const Invocation& invocation) {
     write_trends(paths, std::move(report), html);
     return 0;
   } else if (report.complete && has_journal(paths[0])) {
-    fmt::print(stderr, "warning: {}\n", printable(stale_warning(paths[0])));
+    Console(stderr).note("warning: " + stale_warning(paths[0]));
   }
 
   outputs.write(report);
-  if (!outputs.any()) fmt::print("{}\n{}\n", format_table(summary_rows(report), 2), closing_line(report));
+  if (!outputs.any()) {
+    fmt::print("{}\n", format_table(summary_rows(report), 2));
+    for (const std::string& remark : remarks(report)) fmt::print("{}\n", printable(remark));
+    fmt::print("{}{}\n", closing_line(report), report.complete ? "" : "; stopped before the end");
+  }
+  if (are_shards) require_some_support(report);
   return 0;
 }
 

@@ -3,18 +3,25 @@
 #include <algorithm>
 
 #include "report/report_file.h"
+#include "resume/journal.h"
 #include "support/text.h"
 
 namespace opsweep {
 
 void select_failed(const std::string& report_path, const Invocation& invocation, SelectionOptions& selection,
                    BackendFlags& backends) {
+  const auto refuse_stale = [&] {
+    throw UsageError("{}; finish that with --resume, or delete the journal", stale_warning(report_path));
+  };
+  if (was_killed(report_path)) refuse_stale();
   std::vector<Result> not_passed;
-  const Context context =
-      read_report(report_path, [&](const Result& result) {
-        if (result.status != Status::pass)
-          not_passed.push_back({.id = result.id, .backend = result.backend, .status = result.status});
-      }).context;
+  const Report report = read_report(report_path, [&](const Result& result) {
+    if (result.status != Status::pass)
+      not_passed.push_back({.id = result.id, .backend = result.backend, .status = result.status});
+  });
+  if (report.complete && has_journal(report_path)) refuse_stale();
+  if (!report.lost_failures.empty()) throw UsageError("{}", report.lost_failures);
+  const Context& context = report.context;
   std::set<std::string>& names = selection.only.emplace();
   std::set<std::string> failing;
   for (const Result& result : not_passed) {
@@ -22,6 +29,10 @@ void select_failed(const std::string& report_path, const Invocation& invocation,
     names.insert(result.id);
     failing.insert(result.backend);
   }
+
+  if (names.empty() && !report.complete)
+    throw UsageError("nothing has failed in {}, but it is unfinished; run its command again with --resume",
+                     report_path);
 
   if (backends.names.empty()) {
     for (const BackendInfo& backend : context.backends) {

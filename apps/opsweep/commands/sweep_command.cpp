@@ -9,6 +9,7 @@
 #include "report/console.h"
 #include "report/host_info.h"
 #include "report/report_file.h"
+#include "report/support.h"
 #include "resume/build_digests.h"
 #include "resume/journal.h"
 #include "support/text.h"
@@ -18,22 +19,6 @@
 
 namespace opsweep {
 namespace {
-
-/// A backend that refused every case proves nothing, and must not look like a pass.
-void require_some_support(const Report& report) {
-  for (const BackendInfo& backend : report.context.backends) {
-    const Result* refused = nullptr;
-    bool served = false;
-    for (const Result& result : report.results) {
-      if (result.backend != backend.name) continue;
-      // A rejection passes without the backend, and so has no error figures.
-      served = served || (result.status != Status::unsupported && (result.error || result.status != Status::pass));
-      if (result.status == Status::unsupported && refused == nullptr) refused = &result;
-    }
-    if (refused != nullptr && !served)
-      throw UsageError("{} supported no case; the first was refused because: {}", backend.name, refused->reason);
-  }
-}
 
 void note_leftovers(const Selection& cases, const KnownFailures& known, bool whole, Console& console) {
   if (cases.left_out() > 0)
@@ -144,7 +129,7 @@ int SweepCommand::execute(const Invocation& invocation) {
 
   note_leftovers(cases, known_, report.complete && selection.shard.count == 1, console);
   console.finish(report);
-  if (epilogue) fmt::print(outputs_.console_stream(), "{}", epilogue(report));
+  if (epilogue) console.print(epilogue(report));
   outputs_.write(report);
   if (!dump_folder.empty()) dumped.write(dump_folder);
   if (journal && report.complete) journal->remove();
@@ -156,8 +141,7 @@ int SweepCommand::exit_code(const Report& report) const {
   if (interruption() != 0) return 128 + interruption();
   const Counts counts = report.counts();
   if (counts.failures() > 0 || (require_support_ && counts[Status::unsupported] > 0)) return 1;
-  // A shard may hold none of the cases that a backend supports.
-  if (report.context.action != "bench" && selection.shard.count == 1) require_some_support(report);
+  require_some_support(report);
   return 0;
 }
 

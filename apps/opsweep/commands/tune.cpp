@@ -37,6 +37,7 @@ class Search {
     for (const std::size_t group_size : group_sizes_) {
       const Measured found = fastest(one, {settings_.variant.empty() ? "all" : settings_.variant, group_size});
       if (found.nanoseconds < best.nanoseconds) best = found;
+      any_ran_ = any_ran_ || found.nanoseconds < HUGE_VAL;
     }
     // The least of many noisy times flatters the winner.
     if (best.choice != own.choice) best = fastest(one, best.choice);
@@ -44,6 +45,8 @@ class Search {
   }
 
   [[nodiscard]] std::size_t failures() const { return failures_; }
+  /// If no candidate was run at all: why the first was refused.
+  [[nodiscard]] std::string refusal() const { return any_ran_ || failures_ > 0 ? "" : refusal_; }
 
  private:
   /// Only what passed its verdict has a time.
@@ -55,6 +58,7 @@ class Search {
     for (const Result& result : run_cases({one}, settings)) {
       if (result.timing && result.timing->median_ns < best.nanoseconds)
         best = {{result.variant, forced.group_size}, result.timing->median_ns};
+      if (result.status == Status::unsupported && refusal_.empty()) refusal_ = result.reason;
       if (!is_failure(result.status)) continue;
       ++failures_;
       fmt::print("passed over {} with group size {}: {}\n", printable(result.variant), forced.group_size,
@@ -66,6 +70,8 @@ class Search {
   const Settings& settings_;
   std::vector<std::size_t> group_sizes_{0};
   std::size_t failures_ = 0;
+  bool any_ran_ = false;
+  std::string refusal_;
 };
 
 }  // namespace
@@ -111,6 +117,8 @@ int tune(const Invocation& invocation) {
                best.choice.group_size);
   }
   write_file(output, tuning.text());
+  if (!search.refusal().empty() && options.shard.count == 1)
+    throw UsageError("{} supported no case; the first was refused because: {}", backend.name, search.refusal());
   return search.failures() == 0 ? 0 : 1;
 }
 

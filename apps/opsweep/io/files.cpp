@@ -73,12 +73,14 @@ OutputFile::~OutputFile() {
 
 void OutputFile::fail() const { cannot_write(path_); }
 
+bool OutputFile::reader_has_left() const { return stream_ == stdout && errno == EPIPE; }
+
 void OutputFile::write(std::string_view bytes) {
-  if (std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size()) fail();
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size() && !reader_has_left()) fail();
 }
 
 void OutputFile::commit(bool durable) {
-  if (std::fflush(stream_) != 0) fail();
+  if (std::fflush(stream_) != 0 && !reader_has_left()) fail();
   if (draft_.empty()) return;
   if (durable && fsync(fileno(stream_)) != 0) fail();
   if (std::fclose(std::exchange(stream_, nullptr)) != 0 || std::rename(draft_.c_str(), target_.c_str()) != 0) fail();

@@ -32,6 +32,8 @@ class OutputFile {
 
  private:
   [[noreturn]] void fail() const;
+  /// After a failed write: whether it went to a pipe such as `| head`, which has all that it wants.
+  [[nodiscard]] bool reader_has_left() const;
 
   std::string path_;
   std::string target_;

@@ -99,7 +99,6 @@ Entry read_entry(const Node& node) {
   if (entry.reason.empty()) node.fail("the reason is empty");
   if (entry.ids.empty() && entry.ops.empty() && entry.conditions.empty())
     node.fail(R"(say which cases fail, with "id", "op" or "where" ("id": "*" is all of them))");
-  if (entry.statuses.empty()) entry.statuses = {Status::fail, Status::crash, Status::timeout};
   return entry;
 }
 
@@ -127,19 +126,41 @@ void KnownFailures::add_file(const std::string& path) {
     const Node root(json);
     root.check_schema("opsweep-known");
     root.allow_keys({"$schema", "schema", "failures"});
-    for (const Node& node : root.at("failures").items())
-      entries_.emplace_back(read_entry(node)).place.insert(0, path + " ");
+    for (const Node& node : root.at("failures").items()) {
+      Entry& entry = entries_.emplace_back(read_entry(node));
+      entry.place.insert(0, path + " ");
+      for (const std::string& pattern : entry.ids.empty() ? Words{""} : entry.ids) {
+        const std::string start = lower_case(pattern.substr(0, pattern.find_first_of("*?\\")));
+        by_start_[start].push_back(entries_.size() - 1);
+        start_lengths_.insert(start.size());
+      }
+    }
   });
+}
+
+std::set<std::size_t> KnownFailures::candidates(const Case& one) const {
+  std::set<std::size_t> found;
+  for (const std::string& name : std::set{lower_case(one.name), lower_case(one.id)}) {
+    for (const std::size_t length : start_lengths_) {
+      if (length > name.size()) break;
+      if (const auto listed = by_start_.find(name.substr(0, length)); listed != by_start_.end())
+        found.insert(listed->second.begin(), listed->second.end());
+    }
+  }
+  return found;
 }
 
 void KnownFailures::apply(const Case& one, const BackendInfo& backend, Result& result) {
   // A rejection passes without the backend, and so says nothing about a failure.
   if (result.status == Status::pass && one.expects_rejection()) return;
-  for (Entry& entry : entries_) {
+  for (const std::size_t index : candidates(one)) {
+    Entry& entry = entries_[index];
     if (!covers(entry, one, backend, result)) continue;
     entry.matched = true;
-    const bool expected = std::ranges::find(entry.statuses, result.status) != entry.statuses.end();
-    if (!result.known && (expected || result.status == Status::pass)) result.known = {entry.reason, result.status};
+    const bool is_listed = std::ranges::find(entry.statuses, result.status) != entry.statuses.end();
+    const bool expected = is_listed || (entry.statuses.empty() && is_failure(result.status));
+    if (!result.known && (expected || result.status == Status::pass))
+      result.known = {entry.reason, result.status, is_listed};
   }
   if (result.known && result.status != Status::pass) result.status = Status::known;
 }

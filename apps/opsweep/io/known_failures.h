@@ -1,6 +1,9 @@
 // The file of --known. schemas/known.schema.json describes it.
 #pragma once
 
+#include <set>
+#include <unordered_map>
+
 #include "harness/cases/condition.h"
 #include "report/report.h"
 
@@ -14,7 +17,7 @@ class KnownFailures {
     std::string reason;
     std::vector<std::string> ops;
     std::vector<Condition> conditions;
-    std::vector<Status> statuses;
+    std::vector<Status> statuses;  ///< If empty, any but `unsupported`.
     /// Patterns for fnmatch.
     std::vector<std::string> ids, backends, variants, devices, drivers;
     bool matched = false;
@@ -30,7 +33,13 @@ class KnownFailures {
   [[nodiscard]] std::vector<std::string> unmatched() const;
 
  private:
+  /// In the files' order, the entries whose ids could fit the case.
+  [[nodiscard]] std::set<std::size_t> candidates(const Case& one) const;
+
   std::vector<Entry> entries_;
+  /// Each entry under what its ids start with, up to a wildcard and in lower case.
+  std::unordered_map<std::string, std::vector<std::size_t>> by_start_;
+  std::set<std::size_t> start_lengths_;
 };
 
 }  // namespace opsweep

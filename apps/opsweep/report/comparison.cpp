@@ -22,6 +22,7 @@ struct Outcome {
   bool loosened;
   double worst_ratio;
   std::string reason, repro;
+  bool hides_crash;  ///< It is known, and would be a crash or a timeout without the list.
   std::vector<Timing> timings;
 };
 
@@ -34,9 +35,11 @@ struct Side {
 Side read_side(const std::string& path) {
   Side side{path};
   side.report = read_report(path, [&](Result& result) {
+    const Status unlisted = result.known ? result.known->status : Status::pass;
     side.outcomes.push_back({std::move(result.id), result.backend, result.variant, result.status,
                              !result.tolerance.empty(), result.error ? result.error->worst_ratio : 0,
-                             result.known ? result.known->reason : result.reason, std::move(result.repro)});
+                             result.known ? result.known->reason : result.reason, std::move(result.repro),
+                             unlisted == Status::crash || unlisted == Status::timeout});
     if (result.timing && result.timing->median_ns > 0) side.outcomes.back().timings = {*result.timing};
   });
   return side;
@@ -128,6 +131,13 @@ class Comparer {
     if (!old_.report.complete) found_.warnings.push_back(old_.path + " is unfinished");
     if (!new_.report.complete) found_.errors.push_back(new_.path + " is unfinished");
     if (new_.report.complete && has_journal(new_.path)) found_.errors.push_back(stale_warning(new_.path));
+    if (!new_.report.lost_failures.empty()) found_.errors.push_back(new_.report.lost_failures);
+    const auto has_times = [](const Side& side) {
+      return std::ranges::any_of(side.outcomes, [](const Outcome& one) { return !one.timings.empty(); });
+    };
+    if (has_times(old_) && !has_times(new_))
+      found_.errors.push_back(
+          fmt::format("{} has times and {} has none, so no speed is compared", old_.path, new_.path));
   }
 
   Change& add(ChangeKind kind, const Outcome* was, const Outcome* is, std::string detail) {
@@ -147,6 +157,8 @@ class Comparer {
       if (was.status != Status::unsupported) add(ChangeKind::lost, &was, &is, "now unsupported: " + is.reason);
     } else if (is.status == Status::known) {
       if (was.status == Status::pass) add(ChangeKind::newly_known, &was, &is, is.reason);
+      if (was.status == Status::known && is.hides_crash && !was.hides_crash)
+        add(ChangeKind::newly_known, &was, &is, "now crashes or hangs: " + is.reason);
     } else if (failed || was.status == Status::known) {
       add(ChangeKind::fixed, &was, &is, "was: " + was.reason);
     } else if (was.status == Status::pass) {

@@ -21,9 +21,10 @@ bool is_set(const char* variable) {
 
 std::string timing_line(const Result& result, const Timing& timing) {
   const std::string share = timing.share_of_copy ? fmt::format("{:.0f}% of copy", 100 * *timing.share_of_copy) : "";
-  return fmt::format("{:>9} {:>8.1f} GB/s {:>12}  {}  [{}{}]\n", format_duration(timing.median_ns), timing.gb_per_s,
+  return fmt::format("{:>9} {:>8.1f} GB/s {:>12}  {}  [{}{}]{}\n", format_duration(timing.median_ns), timing.gb_per_s,
                      share, printable(result.id), printable(result.where()),
-                     result.tolerance.empty() ? "" : ", only " + result.tolerance);
+                     result.tolerance.empty() ? "" : ", only " + result.tolerance,
+                     timing.beats_limits ? "  (beats the device's limits)" : "");
 }
 
 std::string backend_totals(const Report& report) {
@@ -62,7 +63,9 @@ Console::Console(std::FILE* stream)
     : stream_(stream), terminal_(isatty(fileno(stream)) != 0), colour_(terminal_ && !is_set("NO_COLOR")) {}
 
 void Console::print(std::string_view text) {
-  fmt::print(stream_, "{}{}", bar_shown_ ? "\r\x1b[K" : "", text);
+  // A sweep goes on, and writes its reports, though nobody reads this any more.
+  const std::string line = fmt::format("{}{}", bar_shown_ ? "\r\x1b[K" : "", text);
+  std::fwrite(line.data(), 1, line.size(), stream_);
   bar_shown_ = false;
   std::fflush(stream_);
 }
@@ -82,7 +85,7 @@ void Console::start(const Context& context) {
 void Console::note(std::string_view text) { print(printable(text) + "\n"); }
 
 void Console::show(const Result& result) {
-  counts_.add(result.status);
+  counts_.add(result);
   if (result.timing) print(timing_line(result, *result.timing));
   if (!is_failure(result.status) || counts_.failures() > failures_shown) return;
   std::string label(name_of(result.status));

@@ -18,13 +18,14 @@ class Console {
   /// `share` is of the selection, from 0 to 1.
   void progress(double share);
   void note(std::string_view text);
+  /// For text that is printable already.
+  void print(std::string_view text);
   /// The table by operator and backend, and the closing line.
   void finish(const Report& report);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void print(std::string_view text);
   [[nodiscard]] std::string coloured(std::string_view text, bool good) const;
 
   std::FILE* stream_;

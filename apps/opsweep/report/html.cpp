@@ -36,7 +36,7 @@ struct Cell {
   std::uint64_t loosened = 0;
 
   void add(const Result& result) {
-    counts.add(result.status);
+    counts.add(result);
     if (!result.tolerance.empty()) ++loosened;
     if (!result.error) return;
     const double ratio = std::isnan(result.error->worst_ratio) ? HUGE_VAL : std::max(result.error->worst_ratio, 0.0);

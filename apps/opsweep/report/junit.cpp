@@ -5,6 +5,7 @@
 
 #include "io/files.h"
 #include "report/console.h"
+#include "report/support.h"
 #include "support/text.h"
 
 namespace opsweep {
@@ -44,6 +45,8 @@ void add_test(pugi::xml_node suite, const Result& result, const Context& context
     if (!context.fails(result.status)) return;
     set(outcome, "type", name_of(result.status));
     outcome.text() = xml_text(describe_failure(result)).c_str();
+  } else if (is_rejection(result)) {
+    test.append_child("system-out").text() = "rejected as expected, before any backend";
   } else if (!result.tolerance.empty()) {
     test.append_child("system-out").text() = xml_text("passed only the " + result.tolerance + " tolerance").c_str();
   } else if (result.known) {
@@ -51,7 +54,8 @@ void add_test(pugi::xml_node suite, const Result& result, const Context& context
   }
 }
 
-void add_properties(pugi::xml_node suite, const Context& context, const BackendInfo* backend) {
+void add_properties(pugi::xml_node suite, const Context& context, const BackendInfo* backend,
+                    std::ptrdiff_t rejections) {
   pugi::xml_node properties = suite.append_child("properties");
   const auto add = [&](const std::string& name, const std::string& value) {
     const pugi::xml_node property = properties.append_child("property");
@@ -62,6 +66,7 @@ void add_properties(pugi::xml_node suite, const Context& context, const BackendI
     add("device", backend->device);
     add("driver", backend->driver);
   }
+  if (rejections > 0) add("rejected", std::to_string(rejections));
   add("seed", std::to_string(context.seed));
   add("tolerance", context.tolerance);
   for (const auto& [key, value] : context.labels) add("label." + key, value);
@@ -84,7 +89,8 @@ void write_suite(OutputFile& file, const std::vector<const Result*>& results, co
   pugi::xml_node suite = document.append_child("testsuite");
   const Result& first = *results.front();
   set(suite, "name", first.backend.empty() ? first.op : first.op + "." + first.backend);
-  add_properties(suite, context, context.backend(first.backend));
+  add_properties(suite, context, context.backend(first.backend),
+                 std::ranges::count_if(results, [](const Result* result) { return is_rejection(*result); }));
   Totals totals;
   for (const Result* result : results) {
     add_test(suite, *result, context);
@@ -112,13 +118,13 @@ void write_junit(const std::string& path, const Report& report) {
     totals.add(result, report.context);
   };
   for (const Result& result : report.results) add(result);
-  // A sweep that was cut short must not show as green.
-  const Result unfinished{.id = "sweep",
-                          .op = "opsweep",
-                          .status = Status::crash,
-                          .reason = "the sweep stopped before the end",
-                          .repro = report.context.command};
-  if (!report.complete) add(unfinished);
+  // A sweep that was cut short, or that ran no kernel, must not show as green.
+  const Result whole_sweep{.id = "sweep",
+                           .op = "opsweep",
+                           .status = Status::crash,
+                           .reason = report.complete ? lack_of_support(report) : "the sweep stopped before the end",
+                           .repro = report.context.command};
+  if (!whole_sweep.reason.empty()) add(whole_sweep);
 
   OutputFile file(path);
   file.write(

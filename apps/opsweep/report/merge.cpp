@@ -24,6 +24,7 @@ class Merger {
     } else if (has_journal(path)) {
       fall_short(stale_warning(path));
     }
+    if (!part.lost_failures.empty()) fall_short(part.lost_failures);
     if (parts_.empty()) merged_.report.context = part.context;
     absorb(part);
     parts_.push_back({path, std::move(part.context), results_.size()});

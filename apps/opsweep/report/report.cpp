@@ -5,6 +5,15 @@
 
 namespace opsweep {
 
+bool is_rejection(const Result& result) {
+  return result.status == Status::pass && !result.error && result.params.find(R"("expect":)") != std::string::npos;
+}
+
+void Counts::add(const Result& result) {
+  ++by_status.at(static_cast<std::size_t>(result.status));
+  if (is_rejection(result)) ++rejections;
+}
+
 std::uint64_t Counts::total() const { return std::accumulate(by_status.begin(), by_status.end(), std::uint64_t{0}); }
 
 std::uint64_t Counts::failures() const {
@@ -18,7 +27,7 @@ const BackendInfo* Context::backend(std::string_view name) const {
 
 Counts Report::counts() const {
   Counts counts;
-  for (const Result& result : results) counts.add(result.status);
+  for (const Result& result : results) counts.add(result);
   return counts;
 }
 

@@ -55,13 +55,19 @@ struct Context {
   [[nodiscard]] const BackendInfo* backend(std::string_view name) const;
 };
 
+/// Whether validation refused the case, as its dataset expects. That is a pass, but no backend was reached.
+bool is_rejection(const Result& result);
+
 struct Counts {
   std::array<std::uint64_t, choice_names(Status{}).size()> by_status{};
+  std::uint64_t rejections = 0;  ///< They are among the passes.
 
-  void add(Status status) { ++by_status.at(static_cast<std::size_t>(status)); }
+  void add(const Result& result);
   std::uint64_t operator[](Status status) const { return by_status.at(static_cast<std::size_t>(status)); }
   [[nodiscard]] std::uint64_t total() const;
   [[nodiscard]] std::uint64_t failures() const;
+  /// The passes that a kernel earned.
+  [[nodiscard]] std::uint64_t right() const { return (*this)[Status::pass] - rejections; }
 };
 
 struct Report {
@@ -69,6 +75,8 @@ struct Report {
   Context context{};
   std::uint64_t left_out = 0;
   std::vector<Result> results{};
+  /// Set if the file's summary counts failures that are not among its results. It says so.
+  std::string lost_failures{};
 
   [[nodiscard]] Counts counts() const;
   /// By id, then by backend as `context` lists them, so that neither workers nor shards change the order.

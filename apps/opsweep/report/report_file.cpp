@@ -21,7 +21,7 @@ std::string message_of(const Json::exception& error) {
 /// Takes each result out of the tree as soon as it is parsed.
 class ReportReader {
  public:
-  explicit ReportReader(const std::function<void(Result&)>& visit) : visit_(visit) {}
+  ReportReader(const std::string& path, const std::function<void(Result&)>& visit) : path_(path), visit_(visit) {}
 
   Report read(std::istream& stream) {
     const Json json =
@@ -31,18 +31,41 @@ class ReportReader {
     if (!first_problem_.empty()) throw UsageError("{}", first_problem_);
     if (const Json& rest = root.at("results").json(); !rest.is_array() || !rest.empty())
       throw UsageError("results must be a list of objects");
-    return {root.at("complete").json().get<bool>(), context_from_json(root.at("context").json()),
-            root.at("summary").json().value("left_out", std::uint64_t{0})};
+    const Json& summary = root.at("summary").json();
+    Report report{root.at("complete").json().get<bool>(), context_from_json(root.at("context").json()),
+                  summary.value("left_out", std::uint64_t{0})};
+    check_summary(summary, report);
+    return report;
   }
 
  private:
   using Event = Json::parse_event_t;
 
+  /// A report that a user has filtered still opens, so this warns.
+  void check_summary(const Json& summary, Report& report) const {
+    std::vector<std::string> differing;
+    Counts stated = counts_;
+    for (std::size_t i = 0; i < stated.by_status.size(); ++i) {
+      const std::string name(choice_names(Status{}).at(i));
+      const std::uint64_t found = counts_.by_status.at(i);
+      stated.by_status.at(i) = summary.value(name, found);
+      if (stated.by_status.at(i) != found)
+        differing.push_back(fmt::format("{} is {} and not {}", name, stated.by_status.at(i), found));
+    }
+    if (differing.empty()) return;
+    const std::string text = fmt::format("the summary of {} contradicts its results: {}", path_, join(differing, ", "));
+    std::fprintf(stderr, "warning: %s\n", printable(text).c_str());
+    if (stated.failures() > counts_.failures()) report.lost_failures = text;
+  }
+
   bool keeps(int depth, Event event, const Json& value) {
     if (depth > 64) throw UsageError("the JSON is nested more than 64 deep, which is the limit");
     if (depth == 1 && event == Event::key) in_results_ = value == "results";
     if (!in_results_ || depth != 2 || event != Event::object_end) return true;
-    if (std::optional<Result> result = convert(value)) visit_(*result);
+    if (std::optional<Result> result = convert(value)) {
+      counts_.add(*result);
+      visit_(*result);
+    }
     ++index_;
     return false;
   }
@@ -59,7 +82,9 @@ class ReportReader {
     return std::nullopt;
   }
 
+  const std::string& path_;
   const std::function<void(Result&)>& visit_;
+  Counts counts_;
   bool in_results_ = false;
   std::uint64_t index_ = 0;
   std::string first_problem_;
@@ -90,7 +115,7 @@ Report read_report(const std::string& path, const std::function<void(Result&)>& 
   if (stream.peek() == EOF && !stream.eof()) throw UsageError("cannot read {}: {}", path, std::strerror(errno));
   return at_place(path, [&] {
     try {
-      return ReportReader(visit).read(stream);
+      return ReportReader(path, visit).read(stream);
     } catch (const Json::exception& error) {
       throw UsageError("this is not a whole report: {}", message_of(error));
     }

@@ -42,6 +42,7 @@ void fields(Timing& t, auto& io) {
 void fields(Known& k, auto& io) {
   io("reason", k.reason);
   io("status", k.status);
+  io.optional("status_is_listed", k.status_is_listed);
 }
 
 void fields(Result& r, auto& io) {
@@ -61,6 +62,7 @@ void fields(Result& r, auto& io) {
   io.optional("known", r.known);
   io.optional("threads", r.threads);
   io.optional("after", r.after);
+  io.optional("files_stamp", r.files_stamp);
   io("duration_ns", r.duration_ns);
 }
 
@@ -220,6 +222,7 @@ Json counts_to_json(const Counts& counts) {
   Json json = {{"total", counts.total()}};
   for (std::size_t i = 0; i < counts.by_status.size(); ++i)
     json[std::string(choice_names(Status{}).at(i))] = counts.by_status.at(i);
+  json["rejected"] = counts.rejections;
   return json;
 }
 

@@ -12,7 +12,7 @@ std::vector<Row> summary_rows(const Report& report);
 /// "12 passed, 1 failed, 3 known".
 std::string closing_line(const Report& report);
 
-/// What the counts hide: known failures that pass, and passes under a looser tolerance.
+/// What the counts hide: idle backends, known failures that pass or crash, impossible times, a looser tolerance.
 std::vector<std::string> remarks(const Report& report);
 
 }  // namespace opsweep

@@ -4,7 +4,8 @@
 
 namespace opsweep {
 
-/// A digest of the program, the library, each plugin, the --cl-source folder and the tuning file.
+/// A digest of the program, the library, each plugin and the libraries behind it, the --cl-source folder and the tuning
+/// file.
 std::map<std::string, std::string> build_digests(const FoundBackends& backends, const BackendOptions& options);
 
 }  // namespace opsweep

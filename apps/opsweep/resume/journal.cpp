@@ -2,6 +2,7 @@
 // for each case, and "stopped" if it ends in good order.
 #include "resume/journal.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -9,6 +10,8 @@
 #include "report/differences.h"
 #include "report/report_file.h"
 #include "report/report_json.h"
+#include "support/text.h"
+#include "workers/child_process.h"
 #include "workers/repro.h"
 
 namespace opsweep {
@@ -17,11 +20,30 @@ namespace {
 /// No more cases than this start between two syncs.
 constexpr std::size_t sync_window = 256;
 constexpr std::chrono::seconds sync_period{1};
+constexpr std::string_view stopped_line = R"({"stopped":true})";
 
 std::string boot_id() {
   std::string id;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
   return id;
+}
+
+bool was_killed_from_outside(const Result& result) {
+  return result.status == Status::crash && result.reason.find(killed_reason) != std::string::npos;
+}
+
+/// Of the files' identities and times of change. Their contents would cost as much to read as to judge.
+std::string files_stamp(const SweepCase& one) {
+  if (!one.files) return "";
+  std::vector<std::string> paths = one.files->inputs;
+  paths.push_back(one.files->output);
+  std::string facts;
+  for (const std::string& path : paths) {
+    struct stat file{};
+    stat(path.c_str(), &file);
+    facts += fmt::format("{} {} {}.{}\n", file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+  }
+  return fmt::format("{:016x}", stable_hash(facts));
 }
 
 void take_up(const std::string& path, const Context& earlier, Context& context) {
@@ -103,14 +125,19 @@ void Journal::count_death() {
 bool Journal::adopt_report(const std::string& report_path, Context& context, const Note& note) {
   if (access(report_path.c_str(), F_OK) != 0) return false;
   try {
+    bool may_rerun = false;
     const Report earlier = read_report(report_path, [&](Result& result) {
       // The list of known failures may have changed.
       if (result.known) result.status = std::exchange(result.known, std::nullopt).value_or(Known{}).status;
+      may_rerun = may_rerun || was_killed_from_outside(result) || !result.files_stamp.empty();
       done_[result.id].push_back(std::move(result));
     });
+    if (!earlier.lost_failures.empty())
+      throw UsageError("{}; leave --resume out to start again", earlier.lost_failures);
     take_up(report_path, earlier.context, context);
-    note(earlier.complete ? fmt::format("{} is complete, from {}: nothing is left to run", report_path, context.date)
-                          : fmt::format("resuming from {}, which has {} cases", report_path, done_.size()));
+    note(earlier.complete && !may_rerun
+             ? fmt::format("{} is complete, from {}: nothing is left to run", report_path, context.date)
+             : fmt::format("resuming from {}, which has {} cases", report_path, done_.size()));
   } catch (const UsageError&) {
     remove();  // It is empty, and would make the report look stale.
     throw;
@@ -121,7 +148,10 @@ bool Journal::adopt_report(const std::string& report_path, Context& context, con
 std::vector<Result> Journal::earlier_results(const SweepCase& one, const Settings& settings) {
   std::vector<Result> results;
   if (auto found = done_.extract(one.name)) {
-    results = std::move(found.mapped());
+    const auto is_outdated = [stamp = files_stamp(one)](const Result& result) {
+      return was_killed_from_outside(result) || result.files_stamp != stamp;
+    };
+    if (std::ranges::none_of(found.mapped(), is_outdated)) results = std::move(found.mapped());
   } else if (culprits_.contains(one.name)) {
     for (const BackendChoice& backend : settings.backends) {
       results.push_back({.backend = backend.name,
@@ -165,11 +195,18 @@ bool Journal::run(const CaseSource& source, const Settings& settings, const Swee
   };
   bool alone = true;
   bool wanted = true;
+  std::map<std::string, std::string> stamps;  // Of the running cases, from before their files are read.
   const SweepHooks recording{[&](const SweepCase& one, std::vector<Result>& results) {
+                               const std::string stamp = stamps.extract(one.name).mapped();
+                               for (Result& result : results) result.files_stamp = stamp;
                                record_results(one.name, results);
                                return wanted = hooks.finished(one, results);
                              },
-                             hooks.log, [&](const SweepCase& one) { record_start(one.name, alone); }};
+                             hooks.log,
+                             [&](const SweepCase& one) {
+                               stamps[one.name] = files_stamp(one);
+                               record_start(one.name, alone);
+                             }};
 
   // Cases start in a fixed order, so all that may have been running are among the first that are left.
   std::size_t doubtful = died_ ? sync_window + suspects_.size() : 0;
@@ -180,13 +217,20 @@ bool Journal::run(const CaseSource& source, const Settings& settings, const Swee
   complete = complete && wanted && run_sweep(next_to_run, settings, recording);
 
   if (!complete) {
-    log_.append(R"({"stopped":true})");
+    log_.append(stopped_line);
     log_.sync();
   }
   // A report that is cut short still gets all the earlier results.
   while (!done_.empty() && next_to_run()) {
   }
   return complete;
+}
+
+bool was_killed(const std::string& report_path) {
+  std::ifstream journal(journal_of(report_path));
+  std::string last;
+  for (std::string line; std::getline(journal, line);) last = line;
+  return journal.is_open() && last != stopped_line;
 }
 
 void Journal::remove() const { std::remove(path_.c_str()); }

@@ -14,7 +14,7 @@ namespace opsweep {
 ///
 /// A case that was running when the program died is a suspect, and runs again alone. If the program dies then, the
 /// case is a crash. The journal is synced only now and then, so after a reboot any case since may have been running:
-/// all of those are suspects.
+/// all of those are suspects. A finished case runs again if its files have changed, or if SIGKILL ended it.
 class Journal {
  public:
   using Note = std::function<void(const std::string&)>;
@@ -52,5 +52,8 @@ class Journal {
   std::size_t unsynced_starts_ = 0;
   Clock::time_point synced_at_ = Clock::now();
 };
+
+/// Whether a sweep to this report died, or still runs, with results that only its journal has.
+bool was_killed(const std::string& report_path);
 
 }  // namespace opsweep

@@ -30,7 +30,8 @@ std::optional<std::size_t> EarlierCases::cases_needed(const Worker::History& bef
 void EarlierCases::explain(Worker::Finished& finished) {
   for (Result& result : finished.results) {
     // To wait for a timeout again would cost too much.
-    if (finished.one->expects_rejection() || (result.status != Status::fail && result.status != Status::crash)) continue;
+    if (finished.one->expects_rejection() || (result.status != Status::fail && result.status != Status::crash))
+      continue;
     const std::size_t backend = settings_.index_of(result.backend);
     const Worker::History& before = finished.before[backend];
     if (before.empty()) continue;
@@ -42,8 +43,8 @@ void EarlierCases::explain(Worker::Finished& finished) {
       count = needed.value_or(before.size());
       findings.most_needed = std::max(findings.most_needed, count);
       if (count > 0) {
-        result.reason += fmt::format("; it does not recur alone, {} after the {} before it", needed ? "but does" : "nor",
-                                     count == 1 ? "case" : fmt::format("{} cases", count));
+        result.reason += fmt::format("; it does not recur alone, {} after the {} before it",
+                                     needed ? "but does" : "nor", count == 1 ? "case" : fmt::format("{} cases", count));
       }
     }
     for (std::size_t i = before.size() - count; i < before.size(); ++i) result.after.push_back(before[i]->name);

@@ -42,7 +42,8 @@ QuietSamples keep_quietest(std::vector<Controlled> all) {
   return kept;
 }
 
-QuietSamples collect_quiet_samples(const BackendInfo& backend, const std::function<Controlled()>& sample, double seconds) {
+QuietSamples collect_quiet_samples(const BackendInfo& backend, const std::function<Controlled()>& sample,
+                                   double seconds) {
   if (backend.emulated || !runs_on_host(backend)) return {collect_samples([&] { return sample().time; }, seconds)};
   static double quietest_control = 0;  // Unknown at first, so the first case takes all of its time.
   const Clock::time_point start = Clock::now();

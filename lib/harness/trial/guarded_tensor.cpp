@@ -41,7 +41,8 @@ std::vector<std::byte> guard_bytes(std::size_t count, DataType type, std::size_t
   std::vector<std::byte> bytes(count);
   for (std::size_t i = 0; i < std::min<std::size_t>(count, 3); ++i)
     bytes[i] = static_cast<std::byte>((type == DataType::qasymm8 ? 0xFC : 0x7C) + (i + phase) % 3);
-  for (std::size_t done = 3; done < count; done *= 2) std::memcpy(&bytes[done], bytes.data(), std::min(done, count - done));
+  for (std::size_t done = 3; done < count; done *= 2)
+    std::memcpy(&bytes[done], bytes.data(), std::min(done, count - done));
   return bytes;
 }
 

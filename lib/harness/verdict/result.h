@@ -53,7 +53,8 @@ struct Timing {
 /// What a list of known failures says of a result.
 struct Known {
   std::string reason{};
-  Status status = Status::pass;  ///< What the result is without the list.
+  Status status = Status::pass;   ///< What the result is without the list.
+  bool status_is_listed = false;  ///< The entry names that status, and does not just cover any failure.
 };
 
 /// Whether an arithmetic, as a report spells it, allows more than the default.
@@ -82,6 +83,7 @@ struct Result {
   std::string meets{};               ///< Of a wrong output: the tightest arithmetic that would pass it.
   std::uint64_t threads = 0;         ///< Set where it failed with other threads than the report's.
   std::vector<std::string> after{};  ///< The cases that must run before it for the failure to recur.
+  std::string files_stamp{};         ///< Changes when a file that holds one of its tensors does.
 
   /// The backend and the variant.
   [[nodiscard]] std::string where() const { return variant.empty() ? backend : backend + " " + variant; }

@@ -28,12 +28,14 @@ function readReport() {
 function addHeader(report) {
   const { counts, context } = report;
   const failures = failuresIn(counts, context);
+  const shown = countsApart(counts);
   const title = failures > 0 ? `${count(failures)} of ${count(counts.total)} results failed`
-    : `${count(counts.pass)} passed, none failed`;
+    : `${count(shown.pass)} passed, none failed`;
   document.title = `opsweep: ${title}`;
-  const names = { pass: "passed", fail: "wrong", crash: "crashed", timeout: "timed out", known: "known", unsupported: "unsupported" };
+  const names = { pass: "passed", fail: "wrong", crash: "crashed", timeout: "timed out", known: "known", unsupported: "unsupported",
+    rejected: "rejected as expected" };
   const tiles = Object.entries(names).map(([status, name]) => html("div", { class: "tile" },
-    html("strong", { class: counts[status] > 0 ? status : "faint" }, count(counts[status])), html("small", {}, name)));
+    html("strong", { class: shown[status] > 0 ? status : "faint" }, count(shown[status])), html("small", {}, name)));
   const devices = context.backends.map((backend) => html("div", { class: "tile" },
     html("b", {}, dot(report.colourOf(backend.name)), backend.name, " "), backend.emulated && badge("known", "emulated"),
     html("div", {}, backend.device), html("small", {}, backend.driver)));

@@ -3,10 +3,12 @@
 const failuresIn = (counts, context) =>
   counts.fail + counts.crash + counts.timeout + (context.require_support ? counts.unsupported : 0);
 
+// A case that is expected to be rejected passes without the backend, and says nothing about it.
+const countsApart = (counts) => ({ ...counts, pass: counts.pass - counts.rejected });
+
 function matrixButton(cell, report, showProblems) {
   const { counts } = cell;
   const failures = failuresIn(counts, report.context);
-  // A case that is expected to be rejected passes without the backend, and says nothing about it.
   const judged = sum(cell.histogram);
   if (judged === 0 && counts.pass === counts.total) return "";
   const [kind, text] =
@@ -14,7 +16,7 @@ function matrixButton(cell, report, showProblems) {
     : counts.known > 0 ? ["known", `! ${count(counts.known)}`]
     : judged > 0 ? ["pass", count(judged) + (cell.loosened > 0 ? "*" : "")]
     : ["unsupported", "–"];
-  const lines = Object.entries(counts).filter(([status, n]) => status !== "total" && n > 0)
+  const lines = Object.entries(countsApart(counts)).filter(([status, n]) => status !== "total" && n > 0)
     .map(([status, n]) => `${count(n)} ${status}`);
   if (cell.loosened > 0) lines.push(`* ${count(cell.loosened)} passed only the relaxed tolerance`);
   const tip = [`${cell.op} ${cell.dtype} on ${cell.backend}`, ...lines].join("\n");
