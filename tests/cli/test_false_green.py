@@ -15,7 +15,7 @@ pytest_plugins = ["unruly"]
 
 
 def test_resume_notices_a_changed_output(opsweep):
-    opsweep("export", "reshape", "--dtype", "f32", "--shape", "5,6", "--dir", "v")
+    opsweep("export", "reshape", "--dtype", "f32", "--shape", "5..6", "--dir", "v")
     cases = json.loads((opsweep.folder / "v/cases.json").read_text())["cases"]
     for case in cases:
         np.save(opsweep.folder / "v" / case["output"], np.load(opsweep.folder / "v" / case["inputs"]["input"]))

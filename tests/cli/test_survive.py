@@ -111,7 +111,8 @@ def test_a_full_disk_leaves_the_previous_report_whole(sweep):
 
 def test_fail_fast(sweep):
     report = sweep.report("wrong:4 wrong:6", "--fail-fast", status=1)
-    assert not report["complete"] and sweep.prepared() == [1, 2, 3, 4]
+    # The failure is tried once more, alone.
+    assert not report["complete"] and sweep.prepared() == [1, 2, 3, 4, 4]
     assert sweep.report("wrong:12", "--fail-fast", status=1)["complete"]
 
 
