@@ -35,8 +35,21 @@ bool roundings_are_alike(const Factors& x, const Factors& w, const Terms& terms,
   return drift.roundings_are_alike();
 }
 
+/// Equal activations get equal errors, which do not cancel against weights that lean to one sign. That shows where the
+/// activations take few values, and the quantizer may be asymmetric, so that Factors::nearest does not foretell it.
+double error_of_equal_activations(const Factors& x, const Factors& w, const Spread& activations,
+                                  const Arithmetic& arithmetic) {
+  constexpr double few_values = 1024;
+  const bool any_quantizer = arithmetic.operands == Arithmetic::Operands::int8 && arithmetic.int8_block == 0;
+  if (!any_quantizer || activations.largest > few_values * x.quantum) return 0;
+  double common = 0;
+  for (std::size_t k = 0; k < x.values.size(); ++k) common += x.reach[k] * w.values[k];
+  return std::abs(common);
+}
+
 /// What rounding the factors adds. `exact` is x . w.
-double operand_error(const Factors& x, const Factors& w, double exact, const Arithmetic& arithmetic) {
+double operand_error(const Factors& x, const Factors& w, double exact, const Spread& activations,
+                     const Arithmetic& arithmetic) {
   if (x.reach.empty()) return 0;
   const bool weights_move = !w.reach.empty();
   double nearest = 0;
@@ -53,7 +66,7 @@ double operand_error(const Factors& x, const Factors& w, double exact, const Ari
   // Another sound rounding differs from that to nearest at random, and by a common factor where it leans.
   const double likely =
       std::abs(nearest - exact) + 4 * std::sqrt(squares) + 2 * operand_rounding(arithmetic) * std::abs(exact);
-  return std::min(worst, likely);
+  return std::min(worst, likely + error_of_equal_activations(x, w, activations, arithmetic));
 }
 
 /// A transform mixes each activation with its neighbours, so its errors are relative to the largest of them, also
@@ -89,7 +102,7 @@ Bounded bounded_dot(const Factors& x, const Factors& w, double bias, const Sprea
   terms.add(bias);
   if (!std::isfinite(terms.value)) return {terms.value, special_value_is_defined(terms, model) ? 0 : HUGE_VAL};
 
-  double error = model.widening * operand_error(x, w, product, arithmetic);
+  double error = model.widening * operand_error(x, w, product, activations, arithmetic);
   // Where the factors move, their error is far above that of a float32 accumulator on terms that were exact.
   if (!adds_exactly(terms, model) || (error > 0 && arithmetic.sums != Arithmetic::Sums::f32)) {
     error += accumulator_error(terms, roundings_are_alike(x, w, terms, model), model);

@@ -17,6 +17,7 @@ struct Method {
   bool sweep_threads = false;  ///< Kernels on the host are also called with other numbers of threads.
   std::optional<TimingOptions> timing{};
   bool relax_for_plugins = false;  ///< A plugin that passes only the relaxed tolerance is timed, and marked.
+  bool find_meets = true;
 
   [[nodiscard]] Arithmetic allowed() const { return arithmetic.value_or(Arithmetic{}); }
 };

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <chrono>
 #include <deque>
+#include <set>
 #include <utility>
 
+#include "harness/probes/kernel_meets.h"
+#include "harness/probes/probes.h"
 #include "harness/timing/timed_calls.h"
 #include "harness/trial/call_judge.h"
 #include "harness/trial/other_inputs.h"
@@ -43,28 +46,31 @@ std::uint64_t host_bytes() {
 class Pipeline::CaseRun {
  public:
   CaseRun(Pipeline& pipeline, const Case& one, const CaseTensors& tensors, const std::vector<Activity>& skipped)
-      : pipeline_(pipeline),
-        method_(pipeline.method_),
-        case_(one),
-        tensors_(tensors),
-        skipped_(skipped),
-        judge_(one, pipeline.harness_threads_) {}
+      : pipeline_(pipeline), method_(pipeline.method_), case_(one), tensors_(tensors), skipped_(skipped), judge_(one) {}
 
   std::vector<Result> results() {
     for (std::size_t backend = 0; backend < pipeline_.names_.size(); ++backend) {
       if (!is_skipped(backend, "")) visit_backend(backend);
     }
     judge_waiting();
+    for (const Case& probe : probes_before_timing()) run_probe(probe);
     std::vector<Result> all;
     for (Entry& entry : entries_) {
       if (entry.kernel) attempt(entry, [&] { time(entry); });
       add_complaint(entry);
+      // What fails with every element within its bound has a fault that no arithmetic allows.
+      if (Result& result = entry.result;
+          method_.find_meets && result.status == Status::fail && result.error && result.meets.empty())
+        result.meets = meets_none;
       all.push_back(std::move(entry.result));
     }
     return all;
   }
 
  private:
+  /// A kernel that is being timed has passed its probes, and cannot be interrupted for more.
+  enum class Probing { possible, over };
+
   struct Entry {
     std::size_t backend;
     Result result;
@@ -72,11 +78,13 @@ class Pipeline::CaseRun {
     bool waits_for_verdict = false;
     std::optional<PreparedKernel> kernel{};  ///< Kept to be timed.
     std::string complaint{};
+    Arithmetic arithmetic{};  ///< What it is judged under.
   };
 
-  [[nodiscard]] bool is_skipped(std::size_t backend, const std::string& variant) const {
+  [[nodiscard]] bool is_skipped(std::size_t backend, const std::string& variant, bool for_meets = false) const {
     return std::ranges::any_of(skipped_, [&](const Activity& skipped) {
-      return skipped.backend == backend && (skipped.variant == variant || method_.variant != "all");
+      return skipped.backend == backend && skipped.for_meets == for_meets &&
+             (skipped.variant == variant || method_.variant != "all");
     });
   }
 
@@ -130,6 +138,7 @@ class Pipeline::CaseRun {
     result.reason = entry.complaint + (result.status == Status::fail ? "; " + result.reason : "");
     result.status = Status::fail;
     result.timing.reset();
+    result.meets.clear();
   }
 
   void visit_backend(std::size_t backend) {
@@ -196,6 +205,7 @@ class Pipeline::CaseRun {
   void read_output(Entry& entry) {
     try {
       const auto output = std::make_shared<const HostTensor>(tensors_.stored_output());
+      entry.arithmetic = method_.arithmetic.value_or(tensors_.stored_arithmetic);
       submit(entry, {{&inputs(), output}});
     } catch (const UsageError& error) {
       entry.result.status = Status::fail;
@@ -210,11 +220,15 @@ class Pipeline::CaseRun {
     return runner.prepare(case_, inputs_, {variant, method_.group_size, threads, method_.allowed()});
   }
 
+  /// Of outputs that wait for a reference which they can share.
+  [[nodiscard]] std::uint64_t most_bytes_waiting() const { return std::max<std::uint64_t>(case_.bytes(), 64U << 20U); }
+
   void execute(Entry& entry, const std::string& variant) {
-    if (judge_.bytes_kept() > std::max<std::uint64_t>(case_.bytes(), 64U << 20U)) judge_waiting();
+    if (judge_.bytes_kept() > most_bytes_waiting()) judge_waiting();
     inputs();
     const PreparedKernel kernel = prepare(entry, variant);
     entry.result.variant = kernel.variant;
+    entry.arithmetic = method_.arithmetic.value_or(kernel.declared);
     Runner& runner = pipeline_.runner(entry.backend);
     const std::vector<HostTensor>& other = other_inputs_for(runner.info());
     announce(Phase::run, entry);
@@ -260,7 +274,7 @@ class Pipeline::CaseRun {
     pipeline_.hooks_.announce({});
     for (Entry& entry : entries_) {
       if (!std::exchange(entry.waits_for_verdict, false)) continue;
-      give_verdict(entry, entry.calls);
+      give_verdict(entry, judge_, entry.calls, Probing::possible);
       if (entry.result.status != Status::pass) entry.kernel.reset();
       // Timed calls are set against the outputs for each set of inputs.
       entry.calls.resize(entry.kernel ? std::min<std::size_t>(entry.calls.size(), 2) : 0);
@@ -269,19 +283,105 @@ class Pipeline::CaseRun {
   }
 
   /// False if a call fails. The result is left alone if it has a verdict that the calls bear out.
-  bool give_verdict(Entry& entry, std::span<const Call> calls) {
+  bool give_verdict(Entry& entry, CallJudge& judge, std::span<const Call> calls, Probing probing) {
+    const ReferenceOptions options{method_.tolerance, pipeline_.harness_threads_, entry.arithmetic};
     Result verdict = entry.result;
-    const Call* failed = judge_.judge(calls, method_.tolerance, verdict);
-    if (Result relaxed = entry.result; failed != nullptr && may_relax(entry) &&
-                                       judge_.judge(calls, Tolerance::relaxed, relaxed) == nullptr &&
-                                       relaxed.status == Status::pass) {
+    const Call* failed = judge.judge(calls, options, verdict);
+    if (Result relaxed = entry.result;
+        failed != nullptr && may_relax(entry) &&
+        judge.judge(calls, {Tolerance::relaxed, options.threads, options.arithmetic}, relaxed) == nullptr &&
+        relaxed.status == Status::pass) {
       verdict = relaxed;
       entry.result.tolerance = verdict.tolerance = name_of(Tolerance::relaxed);
       failed = nullptr;
     }
     if (failed != nullptr || !entry.result.error) entry.result = verdict;
-    if (failed != nullptr) tensors_.wrong(entry.result, *failed->inputs, *failed->output);
-    return failed == nullptr;
+    if (failed == nullptr) return true;
+    const Case& judged = judge.judged_case();
+    // A probe with other scales cannot be written out as this case.
+    if (judged.inputs == case_.inputs && judged.output == case_.output)
+      tensors_.wrong(entry.result, *failed->inputs, *failed->output);
+    if (method_.find_meets) find_meets(entry, {judged, calls, *failed, options}, probing);
+    return false;
+  }
+
+  void find_meets(Entry& entry, const FailedCalls& failure, Probing probing) {
+    // Every probe's inputs are held at once.
+    const bool can_probe = probing == Probing::possible && !tensors_.stored_output &&
+                           case_.bytes() < host_bytes() / 16 && !is_skipped(entry.backend, entry.result.variant, true);
+    const auto call_on = [&](const Probe& probe) {
+      Entry aside{entry.backend, {.variant = entry.result.variant}};
+      std::optional<Call> call;
+      attempt(aside, [&] { call = call_on_probe(aside, probe, true); });
+      pipeline_.hooks_.announce({});
+      return call;
+    };
+    entry.result.meets = meets_of(failure, method_.seed, can_probe ? call_on : CallOnProbe());
+  }
+
+  /// Empty if the entry's variant does not take the probe, as where it has other scales.
+  std::optional<Call> call_on_probe(const Entry& entry, const Probe& probe, bool for_meets) {
+    const std::string& variant = entry.result.variant;
+    Runner& runner = pipeline_.runner(entry.backend);
+    const auto prepare_as = [&](const std::string& name) {
+      return runner.prepare(probe.one, probe.inputs, {name, method_.group_size, 0, method_.allowed()});
+    };
+    try {
+      pipeline_.hooks_.announce({Phase::prepare, entry.backend, variant, 0, for_meets});
+      // Left to choose, a backend also takes its group size from the tuning, as it did for the case.
+      PreparedKernel kernel = prepare_as(method_.variant.empty() ? "" : variant);
+      if (kernel.variant != variant) kernel = prepare_as(variant);
+      pipeline_.hooks_.announce({Phase::run, entry.backend, variant, 0, for_meets});
+      const std::vector<HostTensor> no_other;
+      return Trial(runner, probe.one, probe.inputs, no_other, method_.timing.has_value()).run_once(kernel);
+    } catch (const Unsupported&) {
+      runner.abandon();
+      return std::nullopt;
+    }
+  }
+
+  [[nodiscard]] std::vector<Case> probes_before_timing() const {
+    std::vector<Case> probes;
+    std::set<std::string> ids;
+    for (const Entry& entry : entries_) {
+      if (!entry.kernel) continue;
+      for (Case& probe : probes_of(case_, entry.arithmetic)) {
+        if (ids.insert(probe.id).second) probes.push_back(std::move(probe));
+      }
+    }
+    return probes;
+  }
+
+  /// On every kernel that is still to be timed, so that they share the probe's inputs and its reference.
+  void run_probe(const Case& one) {
+    std::optional<Probe> probe;
+    CallJudge judge(one);
+    std::vector<std::pair<Entry*, Call>> waiting;
+    const auto judge_calls = [&] {
+      pipeline_.hooks_.announce({});
+      for (const auto& [entry, call] : std::exchange(waiting, {})) {
+        if (give_verdict(*entry, judge, {&call, 1}, Probing::possible)) {
+          entry->result.probes.push_back(one.params.get<std::string>("fill"));
+        } else {
+          entry->kernel.reset();
+        }
+      }
+      judge.clear();
+    };
+    for (Entry& entry : entries_) {
+      if (!entry.kernel) continue;
+      if (judge.bytes_kept() > most_bytes_waiting()) judge_calls();
+      attempt(entry, [&] {
+        pipeline_.hooks_.announce({});
+        if (!probe) probe.emplace(one, method_.seed, pipeline_.harness_threads_);
+        std::optional<Call> call = call_on_probe(entry, *probe, false);
+        if (!call) return;
+        call->circumstance = "on its probe fill=" + one.params.get<std::string>("fill");
+        judge.add(*call);
+        waiting.emplace_back(&entry, std::move(*call));
+      });
+    }
+    judge_calls();
   }
 
   bool may_relax(const Entry& entry) {
@@ -307,7 +407,7 @@ class Pipeline::CaseRun {
     const auto judge = [&](Call call) {
       pipeline_.hooks_.announce({});
       judge_.add(call);
-      const bool passed = give_verdict(entry, {&call, 1});
+      const bool passed = give_verdict(entry, judge_, {&call, 1}, Probing::over);
       judge_.clear();
       announce(Phase::run, entry);
       if (!passed) throw TimedCallFailed();

@@ -14,8 +14,9 @@ struct Activity {
 
   Phase phase = Phase::harness;
   std::size_t backend = 0;
-  std::string variant{};  ///< Empty until the backend has chosen one.
-  int threads = 0;        ///< If not those that the user asked for.
+  std::string variant{};   ///< Empty until the backend has chosen one.
+  int threads = 0;         ///< If not those that the user asked for.
+  bool for_meets = false;  ///< The kernel has failed already, and keeps that result whatever comes of this.
 };
 
 /// Where a case's tensors come from, and who wants to see them.
@@ -24,6 +25,7 @@ struct CaseTensors {
   bool seeded = true;  ///< They come from the seed, so others like them can be drawn.
   /// If set, the output was computed elsewhere, and no backend is opened. A UsageError from it fails the case.
   std::function<HostTensor()> stored_output{};
+  Arithmetic stored_arithmetic{};  ///< What is declared for that output.
   std::function<void(std::size_t backend, const HostTensor& output)> computed = [](std::size_t, const HostTensor&) {};
   std::function<void(const Result&, const std::vector<HostTensor>& inputs, const HostTensor& output)> wrong =
       [](const Result&, const std::vector<HostTensor>&, const HostTensor&) {};

@@ -33,7 +33,7 @@ class Opsweep:
             errors="replace",
             check=False,
         )
-        assert done.returncode == status, done.stdout + done.stderr
+        assert status in (done.returncode, None), done.stdout + done.stderr
         return done
 
     def report(self, *arguments, status=0, env=None):

@@ -45,7 +45,7 @@ def test_a_header_from_python_2(opsweep):
     ("array", "message"),
     [
         (np.ones(3), "it holds float64; save x.astype(np.float32) instead"),
-        (np.ones(3, "i8"), "it holds int64; save x.astype(np.int32) instead"),
+        (np.int64([1, 2**31, 1]), "element 1 is 2147483648, but int64 serves only for values that fit s32"),
         (np.ones(3, bool), "save float32, float16, int32"),
         (np.ones(3, "c8"), "save float32, float16, int32"),
         (np.array([{}, None]), "save float32, float16, int32"),

@@ -122,3 +122,105 @@ def test_a_dumped_failure_fails_again_from_its_files(opsweep):
     found = reasons(opsweep, "run", *SOFTMAXES, *faulty, "--dump-failures", "d")
     assert sorted(reasons(opsweep, "check", "d"), key=str) == sorted(filter(None, found), key=str) != []
     opsweep("run", "--vectors", "d", "--backend", "cpu")
+
+
+def test_a_folder_says_what_it_did_not_compute(opsweep):
+    folder = Folder(opsweep, *SOFTMAXES)
+    folder.compute(numpy_softmax)
+    for case in folder.cases[:2]:
+        (folder.path / case["output"]).unlink()
+    folder.cases[0]["unsupported"] = "no short lines"
+    folder.save_index()
+    assert opsweep.report("check", "v", status=1)["summary"]["fail"] == 1
+    results = opsweep.report("check", "v", "--skip-missing")["results"]
+    assert {one.get("reason") for one in results} == {"no short lines", "the folder has no output for it", None}
+    opsweep("check", "v", "--skip-missing", "--require-support", status=1)
+    (folder.path / folder.cases[2]["output"]).write_text("not a tensor")
+    opsweep("check", "v", "--skip-missing", status=1)
+    (folder.path / folder.cases[2]["output"]).unlink()
+    assert "supported no case" in opsweep.error("check", "v", "--skip-missing")
+
+
+def test_a_folder_names_its_backend_and_gives_times(opsweep):
+    folder = Folder(opsweep, *SOFTMAXES)
+    folder.compute(numpy_softmax)
+    folder.index["backend"] = {"name": "cpu", "device": "NPU rev B"}
+    folder.cases[0]["time_ns"], folder.cases[1]["time_ns"] = [30, 10, 20], 7
+    np.save(folder.path / folder.cases[1]["output"], np.zeros((4, 67), np.float32))
+    folder.save_index()
+    report = opsweep.report("check", "v", status=1)
+    assert report["context"]["backends"][0]["device"] == "NPU rev B"
+    right, wrong, untimed = (next(one for one in report["results"] if one["id"] == c["id"]) for c in folder.cases)
+    assert (right["backend"], right["timing"]["median_ns"], right["timing"]["gb_per_s"]) == ("cpu", 20, 6)
+    assert "timing" not in wrong and "timing" not in untimed and " check v " in wrong["repro"]
+
+
+def test_a_folder_declares_an_arithmetic_for_all_cases_or_for_one(opsweep):
+    folder = Folder(opsweep, "matmul", "--dtype", "f32", "--shape", "4x64,4x65")
+    for case in folder.cases:
+        x, w = (folder.load(path).astype(np.float16).astype(np.float32) for path in case["inputs"].values())
+        np.save(folder.path / case["output"], x @ w)
+    assert [one["meets"] for one in opsweep.report("check", "v", status=1)["results"]] == ["operands=tf32"] * 2
+    folder.index["arithmetic"] = "operands=f16"
+    folder.cases[1]["arithmetic"] = "operands=bf16"
+    folder.save_index()
+    results = opsweep.report("check", "v")["results"]
+    assert [one["arithmetic"] for one in results] == ["operands=f16", "operands=bf16"]
+    assert opsweep.report("check", "v", "--arithmetic", "default", status=1)["summary"]["fail"] == 2
+
+    opsweep("check", "v", "--json", "r.json", "--resume")
+    folder.cases[1]["arithmetic"] = "default"
+    folder.save_index()
+    opsweep("check", "v", "--json", "r.json", "--resume", status=1)
+
+
+def test_int64_serves_for_indices(opsweep):
+    folder = Folder(opsweep, "reduce", "--dtype", "f32", "--shape", "5x9", "--fn", "argmax", "--axes", 1)
+    folder.compute(lambda x, _: x.argmax(1).astype(np.int64))
+    opsweep("check", "v")
+    folder.compute(lambda x, _: x.argmax(1).astype(np.int64) + 2**32)
+    assert "only for values that fit s32" in reasons(opsweep, "check", "v")[0]
+
+
+@pytest.mark.parametrize(
+    ("output", "bound", "reason"),
+    [
+        ([1.05, np.nan, 3], 0.1, None),
+        ([1.05, np.nan, 9], [0.1, np.nan, np.inf], None),
+        ([1.05, np.nan, 3], [0.01, 0, 0], "1 of 3 elements is wrong"),
+        ([1, 2, 3], 0.1, "1 of 3 elements is wrong"),
+        ([1, np.nan], 0.1, "must be 3 like the expected values"),
+        ([1, np.nan, 3], [0, 0], "must be one number, or 3"),
+        ([1, np.nan, 3], [0, 0, -1], "the bound of [2] is -1"),
+        ([1, np.nan, 3], np.nan, "must be 0 or more"),
+    ],
+)
+def test_a_custom_case_is_judged_by_its_own_files(opsweep, output, bound, reason):
+    folder = Folder(opsweep, "softmax/dtype=f32/shape=4")
+    folder.compute(numpy_softmax)
+    arrays = {"expected": np.float64([1, np.nan, 3]), "bound": np.float64(bound), "output": np.float32(output)}
+    for name, array in arrays.items():
+        np.save(folder.path / f"{name}.npy", array)
+    folder.cases.append({"id": "mine", "op": "custom", **{name: f"{name}.npy" for name in arrays}})
+    folder.save_index()
+    (result,) = opsweep.report("check", "v", "custom", status=1 if reason else 0)["results"]
+    assert result["id"] == "mine" and (reason or "") in result.get("reason", "")
+    summary = opsweep.report("run", "--vectors", "v", "--backend", "cpu")["summary"]
+    assert (summary["pass"], summary["unsupported"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("entry", "said"),
+    [
+        ({"unsupported": True}, "give the reason as text"),
+        ({"time_ns": [5, 0]}, "above 0"),
+        ({"arithmetic": "tf32"}, "not KEY=VALUE"),
+        ({"bound": "b.npy"}, '"op": "custom"'),
+    ],
+)
+def test_a_mistake_in_the_index_is_named(opsweep, entry, said):
+    folder = Folder(opsweep, *SOFTMAXES)
+    folder.cases[1].update(entry)
+    folder.save_index()
+    error = opsweep.error("check", "v")
+    assert "cases[1]" in error and said in error

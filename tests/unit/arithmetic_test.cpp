@@ -79,6 +79,17 @@ TEST(DeclaredBounds, Int8HasAStepForEachBlockOrOneForTheTensor) {
   EXPECT_TRUE(is(dot_under("operands=int8:row", {5, 0, 5}, {1, 1, -2}), -5, 15 * 0x1p-11));
 }
 
+TEST(DeclaredBounds, Int8ErrorsOfEqualActivationsNeedNotCancel) {
+  // An asymmetric quantizer gives 127 and -127 the same error, of half a step.
+  std::vector<double> x(400, 127);
+  std::fill_n(x.begin(), 200, -127);
+  const std::vector<double> w(400, 1);
+  EXPECT_GT(dot_under("operands=int8:row", x, w).bound, 400 * 0.5);
+  EXPECT_TRUE(is(dot_under("operands=int8:16", x, w), 0, 1.2e-38));
+  x[0] += 0x1p-10;
+  EXPECT_LT(dot_under("operands=int8:row", x, w).bound, 50);
+}
+
 TEST(DeclaredBounds, WhatF16CannotHoldIsNotJudged) {
   EXPECT_EQ(dot_under("operands=f16", {7e4}, {1}).bound, HUGE_VAL);
   EXPECT_EQ(dot_under("sums=f16", {300, 300}, {300, -300}).bound, HUGE_VAL);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "io/vector_folder.h"
 #include "report/host_info.h"
 #include "support/text.h"
 
@@ -29,6 +30,17 @@ void pin_to(const std::string& cpus) {
 
 void BackendFlags::add_tolerance(CommandLine& line) {
   line.choice<Tolerance>("--tolerance NAME", "strict (default), relaxed or half", settings.tolerance);
+  line.value("--arithmetic KEY=VALUE,...",
+             "What kernels are allowed, such as operands=tf32; it overrules what they declare. Keys: operands, sums, "
+             "steps, functions, rounding, ties, special",
+             [this](const std::string& text) {
+               if (trim(text).empty()) throw UsageError("it is empty (use default, or keys such as operands=tf32)");
+               try {
+                 settings.arithmetic = parse_arithmetic(text);
+               } catch (const InvalidArgument& error) {
+                 throw UsageError("{}", error.what());
+               }
+             });
 }
 
 void BackendFlags::add_to(CommandLine& line) {
@@ -81,7 +93,8 @@ FoundBackends BackendFlags::resolve() {
   if (names.empty() && plugin_files_.empty()) names = default_names;
   FoundBackends found;
   if (names == std::vector{std::string(files_backend)} && !settings.vector_folder.empty()) {
-    found = {{{.name = names[0], .stored = true}}, {{.name = names[0], .device = "outputs in a vector folder"}}, ""};
+    const BackendInfo info = read_folder_backend(settings.vector_folder);
+    found = {{{.name = info.name, .stored = true}}, {info}, ""};
   } else {
     found = find_backends(names, plugin_files_, settings.backend_options);
   }

@@ -12,9 +12,9 @@ class BackendFlags {
   std::vector<std::string> names;
   std::vector<std::string> default_names;  ///< In place of cpu and cl.
 
-  /// --tolerance.
+  /// --tolerance and --arithmetic.
   void add_tolerance(CommandLine& line);
-  /// That, and all that a command needs to run cases on backends.
+  /// Those, and all that a command needs to run cases on backends.
   void add_to(CommandLine& line);
   /// --jobs. A command without it runs one worker.
   void add_jobs(CommandLine& line);

@@ -11,6 +11,8 @@ int check(const Invocation& invocation) {
   line.positionals("DIR", "The vector folder, then any operators or ids to pick from it", targets);
   add_filter_flags(line, sweep.selection);
   sweep.backends.add_tolerance(line);
+  line.flag("--skip-missing", "Count a case whose output is not there as unsupported",
+            sweep.backends.settings.skip_missing);
   sweep.backends.add_jobs(line);
   sweep.add_result_flags(line);
   line.parse();

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "commands/backend_flags.h"
+#include "commands/blind_cases.h"
 #include "commands/commands.h"
 #include "harness/verdict/judge.h"
 #include "io/vector_folder.h"
@@ -11,6 +12,10 @@
 
 namespace opsweep::commands {
 namespace {
+
+enum class Part { faults, blind };
+
+constexpr std::array<std::string_view, 2> choice_names(Part /*tag*/) { return {"faults", "blind"}; }
 
 /// The plugin's variant with no fault in it. It must pass, or catching the others would prove nothing.
 constexpr std::string_view control = "none";
@@ -35,11 +40,12 @@ bool passes_a_constant(const SweepCase& one, const Settings& settings) {
   if (output.size() < 2) return false;
   std::ranges::fill(output.bytes(), std::byte{0});
   const std::vector<HostTensor> inputs = load_inputs(one, settings.seed, 1);
-  return tally_outputs(one.operation, one.inputs, data_of(inputs), {output.data()}, {settings.tolerance})[0]
+  return tally_outputs(one.operation, one.inputs, data_of(inputs), {output.data()},
+                       {settings.tolerance, 1, settings.allowed()})[0]
       .passes_a_constant();
 }
 
-void list_blind_cases(const std::map<std::string, std::vector<SweepCase>>& cases, const Settings& settings) {
+void list_constant_cases(const std::map<std::string, std::vector<SweepCase>>& cases, const Settings& settings) {
   std::vector<std::string> blind;
   std::size_t total = 0;
   for (const auto& entry : cases) {
@@ -50,6 +56,15 @@ void list_blind_cases(const std::map<std::string, std::vector<SweepCase>>& cases
   }
   fmt::print("One value in every element would pass {} of the {} cases, leaving out those with one element:\n{}\n",
              blind.size(), total, printable(join(blind, "")));
+}
+
+void list_all_blind_cases(SelectionOptions options, const Settings& settings) {
+  const bool chosen =
+      options.mode || !options.dataset.empty() || std::ranges::any_of(options.targets, looks_like_case_id);
+  list_blind_cases(chosen ? "Selected" : "Precommit", options, settings);
+  if (chosen) return;
+  options.mode = Mode::benchmark;
+  list_blind_cases("Benchmark", options, settings);
 }
 
 }  // namespace
@@ -65,13 +80,19 @@ int selftest(const Invocation& invocation) {
   line.positionals("OP", "Operators; by default, all", options.targets);
   line.text("--dataset FILE", "Try your dataset in place of the built-in precommit cases", options.dataset);
   line.integer("--seed N", "Inputs depend on it and on the case (default 0)", settings.seed, 0, INT64_MAX);
+  line.choice<Mode>("--mode NAME", "These cases alone; by default precommit's, and benchmark's for blind cases",
+                    options.mode);
+  std::optional<Part> only;
+  line.choice<Part>("--only faults|blind", "Only plant faults, or only look for blind cases", only);
   backends.add_tolerance(line);
   line.parse();
   options.seed = settings.seed;
   const std::map<std::string, std::vector<SweepCase>> cases = cases_by_operator(options);
+  if (only != Part::faults) list_all_blind_cases(options, settings);
+  if (only == Part::blind) return 0;
   backends.resolve();
 
-  list_blind_cases(cases, settings);
+  list_constant_cases(cases, settings);
   std::size_t caught = 0;
   std::size_t survivors = 0;
   for (const auto& [op, own_cases] : cases) {

@@ -58,11 +58,12 @@ Context SweepCommand::make_context(const Invocation& invocation, const Selection
           .command = command,
           .seed = settings.seed,
           .tolerance = std::string(name_of(settings.tolerance)),
+          .arithmetic = settings.arithmetic ? to_string(*settings.arithmetic) : "",
           .date = utc_now(),
           .host = describe_host(),
           .labels = labels_,
           .backends = found.infos,
-          .selection = cases.description(),
+          .selection = cases.description() + (settings.skip_missing ? " --skip-missing" : ""),
           .shard = selection.shard,
           .variant = settings.variant,
           .threads = static_cast<std::uint64_t>(settings.backend_options.threads),
@@ -112,7 +113,7 @@ int SweepCommand::execute(const Invocation& invocation) {
     bool failed = false;
     for (Result& result : results) {
       if (result.status == Status::fail && !dump_folder.empty() && exists(dump_folder / dump_subfolder(result)))
-        dumped.add(one, one.name, dump_subfolder(result));
+        dumped.add(one, one.name, dump_subfolder(result), true, result.arithmetic);
       if (const BackendInfo* backend = report.context.backend(result.backend)) known_.apply(one, *backend, result);
       failed = failed || report.context.fails(result.status);
       console.show(result);

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <ranges>
+#include <utility>
 
 #include "io/files.h"
 #include "support/text.h"
@@ -31,9 +32,8 @@ void read_type(std::string_view value, NpyHeader& header) {
   std::string_view code = value.substr(1, value.find(value[0], 1) - 1);
   header.big_endian = code.starts_with('>');
   if (!code.empty() && std::string_view("<>|=").find(code[0]) != std::string_view::npos) code.remove_prefix(1);
-  if (code == "f8") throw UsageError("it holds float64; save x.astype(np.float32) instead");
-  if (code == "i8")
-    throw UsageError("it holds int64; save x.astype(np.int32) instead, or np.int8 or np.uint8 for codes");
+  header.wide = code == "f8" || code == "i8";
+  if (header.wide) code = code == "f8" ? "f4" : "i4";
   const auto* found = std::ranges::find(all_data_types, code, [](DataType type) { return traits_of(type).numpy_code; });
   if (found == all_data_types.end()) {
     throw UsageError("it holds the type {}; save float32, float16, int32, uint8, int8, uint16 or int16",
@@ -41,6 +41,8 @@ void read_type(std::string_view value, NpyHeader& header) {
   }
   header.info.dtype = *found;
 }
+
+std::size_t element_bytes(const NpyHeader& header) { return header.wide ? 8 : size_of(header.info.dtype); }
 
 Shape read_shape(std::string_view value) {
   const std::size_t close = value.find(')');
@@ -68,20 +70,39 @@ NpyHeader open_npy(const std::string& path, std::ifstream& stream) {
   return at_place(path, [&] { return parse_npy_header(start, size); });
 }
 
-HostTensor to_row_major(const HostTensor& columns) {
-  const Shape& shape = columns.info().shape;
-  const std::size_t size = size_of(columns.info().dtype);
-  HostTensor rows(columns.info());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
+/// A tensor's type must be the one that the kernel had, so float64 is never rounded in silence.
+NpyHeader open_tensor(const std::string& path, std::ifstream& stream) {
+  NpyHeader header = open_npy(path, stream);
+  if (header.wide && is_float(header.info.dtype))
+    throw UsageError("{}: it holds float64; save x.astype(np.float32) instead", path);
+  return header;
+}
+
+void to_row_major(const NpyHeader& header, std::span<std::byte> bytes) {
+  const std::size_t size = element_bytes(header);
+  const std::vector columns(bytes.begin(), bytes.end());
+  for (std::size_t i = 0; i < bytes.size() / size; ++i) {
     std::size_t source = 0;
     std::size_t rest = i;
-    for (const std::int64_t length : std::views::reverse(shape)) {
+    for (const std::int64_t length : std::views::reverse(header.info.shape)) {
       source = source * static_cast<std::size_t>(length) + rest % static_cast<std::size_t>(length);
       rest /= static_cast<std::size_t>(length);
     }
-    std::memcpy(&rows.bytes()[i * size], &columns.bytes()[source * size], size);
+    std::memcpy(&bytes[i * size], &columns[source * size], size);
   }
-  return rows;
+}
+
+/// In this machine's byte order, and row-major.
+void read_elements(const std::string& path, std::ifstream& stream, const NpyHeader& header,
+                   std::span<std::byte> bytes) {
+  stream.seekg(static_cast<std::streamoff>(header.data_offset));
+  if (!stream.read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()))) {
+    throw UsageError("cannot read {}: {}", path, std::strerror(errno));
+  }
+  const std::size_t size = element_bytes(header);
+  for (std::size_t i = 0; header.big_endian && i < bytes.size(); i += size)
+    std::ranges::reverse(bytes.subspan(i, size));
+  if (header.fortran_order) to_row_major(header, bytes);
 }
 
 }  // namespace
@@ -104,7 +125,7 @@ NpyHeader parse_npy_header(std::string_view start, std::uint64_t file_size) {
   if (!header.fortran_order && !order.starts_with("False"))
     throw UsageError("the header's fortran_order is neither True nor False");
   header.info.shape = read_shape(value_after(text, "shape"));
-  auto needed = static_cast<double>(size_of(header.info.dtype));
+  auto needed = static_cast<double>(element_bytes(header));
   for (const std::int64_t size : header.info.shape) needed *= static_cast<double>(size);
   if (needed > static_cast<double>(file_size - header.data_offset)) {
     throw UsageError("it is cut short: shape {} needs {:.0f} bytes of data, and there are {}",
@@ -115,22 +136,38 @@ NpyHeader parse_npy_header(std::string_view start, std::uint64_t file_size) {
 
 TensorInfo read_npy_info(const std::string& path) {
   std::ifstream stream;
-  return open_npy(path, stream).info;
+  return open_tensor(path, stream).info;
 }
 
 HostTensor read_npy(const std::string& path) {
   std::ifstream stream;
-  const NpyHeader header = open_npy(path, stream);
+  const NpyHeader header = open_tensor(path, stream);
   HostTensor tensor(header.info);
-  const std::span<std::byte> bytes = tensor.bytes();
-  stream.seekg(static_cast<std::streamoff>(header.data_offset));
-  if (!stream.read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()))) {
-    throw UsageError("cannot read {}: {}", path, std::strerror(errno));
+  if (!header.wide) {
+    read_elements(path, stream, header, tensor.bytes());
+    return tensor;
   }
-  const std::size_t size = size_of(header.info.dtype);
-  for (std::size_t i = 0; header.big_endian && i < bytes.size(); i += size)
-    std::ranges::reverse(bytes.subspan(i, size));
-  return header.fortran_order ? to_row_major(tensor) : std::move(tensor);
+  std::vector<std::int64_t> integers(tensor.size());
+  read_elements(path, stream, header, std::as_writable_bytes(std::span(integers)));
+  for (std::size_t i = 0; i < integers.size(); ++i) {
+    if (!std::in_range<std::int32_t>(integers[i]))
+      throw UsageError("{}: element {} is {}, but int64 serves only for values that fit s32", path, i, integers[i]);
+    tensor.set(i, static_cast<double>(integers[i]));
+  }
+  return tensor;
+}
+
+NpyValues read_npy_values(const std::string& path) {
+  std::ifstream stream;
+  const NpyHeader header = open_npy(path, stream);
+  NpyValues read{header.info.shape, std::vector<double>(header.info.elements())};
+  if (header.wide && is_float(header.info.dtype)) {
+    read_elements(path, stream, header, std::as_writable_bytes(std::span(read.values)));
+  } else {
+    const HostTensor tensor = read_npy(path);
+    for (std::size_t i = 0; i < tensor.size(); ++i) read.values[i] = tensor.get(i);
+  }
+  return read;
 }
 
 void write_npy(const std::string& path, const HostTensor& tensor) {

@@ -1,5 +1,6 @@
 // NumPy's .npy files, versions 1 to 3. Every function throws UsageError, naming the file.
-// uint8, int8, uint16 and int16 are the quantized types' codes.
+// uint8, int8, uint16 and int16 are the quantized types' codes. int64, which is what indices are in NumPy and PyTorch,
+// serves for s32.
 #pragma once
 
 #include "harness/host_tensor.h"
@@ -8,6 +9,7 @@ namespace opsweep {
 
 struct NpyHeader {
   TensorInfo info;
+  bool wide = false;  ///< It holds float64 for f32, or int64 for s32.
   bool fortran_order = false;
   bool big_endian = false;
   std::size_t data_offset = 0;
@@ -18,6 +20,15 @@ NpyHeader parse_npy_header(std::string_view start, std::uint64_t file_size);
 
 TensorInfo read_npy_info(const std::string& path);
 HostTensor read_npy(const std::string& path);
+
+struct NpyValues {
+  Shape shape;
+  std::vector<double> values;
+};
+
+/// Of any type, float64 too.
+NpyValues read_npy_values(const std::string& path);
+
 void write_npy(const std::string& path, const HostTensor& tensor);
 
 }  // namespace opsweep

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include "harness/verdict/result.h"
 #include "io/files.h"
 #include "io/npy.h"
 #include "support/json.h"
@@ -36,22 +37,79 @@ Params read_params(const Node& node, const OperatorKeys& op) {
   return params;
 }
 
-SweepCase read_entry(const fs::path& root, const Node& node) {
-  node.allow_keys({"id", "op", "params", "inputs", "expected", "output", "note"});
+Arithmetic read_arithmetic(const Node& owner, const Arithmetic& otherwise) {
+  const std::optional<Node> node = owner.find("arithmetic");
+  try {
+    return node ? parse_arithmetic(node->text()) : otherwise;
+  } catch (const InvalidArgument& error) {
+    node.value_or(owner).fail(error.what());
+  }
+}
+
+std::vector<double> read_times(const Node& node) {
+  std::vector<double> times;
+  for (const Node& item : node.items()) {
+    if (!item.json().is_number() || !(item.json().get<double>() > 0))
+      item.fail(fmt::format("a time must be a number of nanoseconds above 0, not {}", to_text(item.json())));
+    times.push_back(item.json().get<double>());
+  }
+  return times;
+}
+
+SweepCase read_operator_case(const fs::path& root, const Node& node) {
   const std::string& op_name = node.at("op").text();
   const OperatorKeys& op = *node.placing([&] { return &operator_keys(op_name); });
+  if (const std::optional<Node> bound = node.find("bound"))
+    bound->fail(fmt::format(R"({} has bounds of its own; a file of them needs "op": "custom")", op.name));
   const std::optional<Node> given = node.find("params");
   const Params params = given ? read_params(*given, op) : Params{};
   std::vector<std::pair<std::string, std::string>> inputs;
   for (const auto& member : node.at("inputs").members())
     inputs.emplace_back(member.first, path_inside(root, member.second));
-
-  SweepCase entry = node.placing([&] { return case_from_files(op, params, inputs); });
-  if (const std::optional<Node> id = node.find("id")) entry.name = id->text();
   if (const std::optional<Node> expected = node.find("expected")) path_inside(root, *expected);
-  const std::optional<Node> output = node.find("output");
-  if (output && entry.files) entry.files->output = path_inside(root, *output);
+  return node.placing([&] { return case_from_files(op, params, inputs); });
+}
+
+/// Its `inputs` and `params` are for whoever computes it, and are not read.
+SweepCase read_custom_case(const fs::path& root, const Node& node) {
+  if (const std::optional<Node> arithmetic = node.find("arithmetic"))
+    arithmetic->fail("a custom case is judged by its bound alone; put what the arithmetic needs into that");
+  SweepCase entry = custom_case();
+  entry.files = {{path_inside(root, node.at("expected")), path_inside(root, node.at("bound"))}};
   return entry;
+}
+
+SweepCase read_entry(const fs::path& root, const Node& node, const Arithmetic& of_the_folder) {
+  node.allow_keys(
+      {"id", "op", "params", "inputs", "expected", "bound", "output", "unsupported", "arithmetic", "time_ns", "note"});
+  const bool custom = normal_name(node.at("op").text()) == custom_op;
+  SweepCase entry = custom ? read_custom_case(root, node) : read_operator_case(root, node);
+  if (const std::optional<Node> id = node.find("id")) entry.name = id->text();
+  CaseFiles files = entry.files.value_or(CaseFiles{});
+  if (const std::optional<Node> output = node.find("output")) files.output = path_inside(root, *output);
+  if (const std::optional<Node> times = node.find("time_ns")) files.times_ns = read_times(*times);
+  if (const std::optional<Node> reason = node.find("unsupported")) {
+    if (!reason->json().is_string() || trim(reason->text()).empty())
+      reason->fail(R"(give the reason as text, such as "no f16 kernel", or leave the key out)");
+    files.unsupported = reason->text();
+  }
+  files.arithmetic = read_arithmetic(node, of_the_folder);
+  entry.files = std::move(files);
+  return entry;
+}
+
+/// Calls `read` with the root of the folder's cases.json.
+template <class Read>
+auto read_index(const std::string& folder, Read read) {
+  const std::string index = fs::path(folder) / "cases.json";
+  const std::string text = read_file(index);
+  return at_place(index, [&] {
+    const Json json = parse_json(text);
+    const Node root(json);
+    root.check_schema("opsweep-vectors");
+    root.allow_keys({"schema", "$schema", "cases", "backend", "arithmetic", "note"});
+    return read(root);
+  });
 }
 
 HostTensor rounded_reference(const SweepCase& valid, const std::vector<HostTensor>& inputs) {
@@ -65,19 +123,31 @@ HostTensor rounded_reference(const SweepCase& valid, const std::vector<HostTenso
 
 }  // namespace
 
+BackendInfo read_folder_backend(const std::string& folder) {
+  return read_index(folder, [](const Node& root) {
+    BackendInfo backend{.name = "files", .device = "outputs in a vector folder"};
+    const std::optional<Node> given = root.find("backend");
+    if (!given) return backend;
+    const bool described = given->json().is_object();
+    if (described) {
+      given->allow_keys({"name", "device", "driver"});
+      if (const std::optional<Node> device = given->find("device")) backend.device = device->text();
+      if (const std::optional<Node> driver = given->find("driver")) backend.driver = driver->text();
+    }
+    backend.name = trim((described ? given->at("name") : *given).text());
+    if (backend.name.empty()) given->fail("the name is empty");
+    return backend;
+  });
+}
+
 std::vector<SweepCase> read_vector_folder(const std::string& folder) {
-  const std::string index = fs::path(folder) / "cases.json";
-  const std::string text = read_file(index);
-  return at_place(index, [&] {
-    const Json json = parse_json(text);
-    const Node root(json);
-    root.check_schema("opsweep-vectors");
-    root.allow_keys({"schema", "$schema", "cases", "note"});
+  return read_index(folder, [&](const Node& root) {
     const fs::path root_path = fs::canonical(folder);
+    const Arithmetic arithmetic = read_arithmetic(root, {});
     std::vector<SweepCase> cases;
     std::set<std::string> names;
     for (const Node& node : root.at("cases").items()) {
-      SweepCase& entry = cases.emplace_back(read_entry(root_path, node));
+      SweepCase& entry = cases.emplace_back(read_entry(root_path, node, arithmetic));
       // Results are told apart by name, and two cases may differ in their data alone.
       while (!names.insert(entry.name).second) entry.name += fmt::format("@{}", cases.size());
     }
@@ -143,8 +213,8 @@ void write_case_tensors(const std::string& folder, const std::string& subfolder,
   if (output != nullptr) write_npy(place / "output.npy", *output);
 }
 
-void VectorIndex::add(const SweepCase& valid, const std::string& name, const std::string& subfolder,
-                      bool has_expected) {
+void VectorIndex::add(const SweepCase& valid, const std::string& name, const std::string& subfolder, bool has_expected,
+                      const std::string& arithmetic) {
   Json inputs = Json::object();
   for (const InputSpec& spec : inputs_of(valid.operation))
     inputs[spec.name] = fmt::format("{}/{}.npy", subfolder, spec.name);
@@ -152,6 +222,7 @@ void VectorIndex::add(const SweepCase& valid, const std::string& name, const std
       {"id", name}, {"op", valid.operation.name}, {"params", params_to_json(valid.params)}, {"inputs", inputs}};
   if (has_expected) entry["expected"] = subfolder + "/expected.npy";
   entry["output"] = subfolder + "/output.npy";
+  if (is_declared(arithmetic)) entry["arithmetic"] = arithmetic;
   entries_.push_back(to_text(entry));
 }
 

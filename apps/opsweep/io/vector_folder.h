@@ -1,6 +1,7 @@
 // Vector folders: cases.json, and tensors as .npy files. Every function throws UsageError.
 #pragma once
 
+#include <opsweep/backend.h>
 #include <opsweep/reference.h>
 
 #include "select/sweep_case.h"
@@ -9,6 +10,9 @@ namespace opsweep {
 
 /// Reads the headers of the inputs too, so that a bad one is found before any case runs.
 std::vector<SweepCase> read_vector_folder(const std::string& folder);
+
+/// Who computed the folder's outputs. Unless it says, the name is `files`.
+BackendInfo read_folder_backend(const std::string& folder);
 
 /// A case on the caller's files, named as the operator names its inputs. Giving an optional input asks for it.
 SweepCase case_from_files(const OperatorKeys& op, Params params,
@@ -28,7 +32,8 @@ void write_case_tensors(const std::string& folder, const std::string& subfolder,
 /// Collects the cases whose tensors were written, and writes cases.json.
 class VectorIndex {
  public:
-  void add(const SweepCase& valid, const std::string& name, const std::string& subfolder, bool has_expected = true);
+  void add(const SweepCase& valid, const std::string& name, const std::string& subfolder, bool has_expected = true,
+           const std::string& arithmetic = {});
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
   void write(const std::string& folder) const;
 

@@ -1,6 +1,7 @@
 #include "report/benchmark_json.h"
 
 #include "io/files.h"
+#include "report/arithmetic_notes.h"
 #include "report/report_json.h"
 
 namespace opsweep {
@@ -36,7 +37,7 @@ Json row_of(const Result& result, const Timing& timing, const Context& context, 
           {"cpu_time", timing.median_ns},
           {"time_unit", "ns"},
           {"bytes_per_second", timing.gb_per_s * 1e9},
-          {"label", result.variant + (result.tolerance.empty() ? "" : ", only " + result.tolerance)}};
+          {"label", result.variant + allowance_mark(result)}};
 }
 
 }  // namespace

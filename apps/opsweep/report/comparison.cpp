@@ -22,7 +22,8 @@ struct Outcome {
   bool loosened;
   double worst_ratio;
   std::string reason, repro;
-  bool hides_crash;  ///< It is known, and would be a crash or a timeout without the list.
+  bool hides_crash;        ///< It is known, and would be a crash or a timeout without the list.
+  std::string arithmetic;  ///< Empty for the default.
   std::vector<Timing> timings;
 };
 
@@ -39,7 +40,8 @@ Side read_side(const std::string& path) {
     side.outcomes.push_back({std::move(result.id), result.backend, result.variant, result.status,
                              !result.tolerance.empty(), result.error ? result.error->worst_ratio : 0,
                              result.known ? result.known->reason : result.reason, std::move(result.repro),
-                             unlisted == Status::crash || unlisted == Status::timeout});
+                             unlisted == Status::crash || unlisted == Status::timeout,
+                             is_declared(result.arithmetic) ? result.arithmetic : ""});
     if (result.timing && result.timing->median_ns > 0) side.outcomes.back().timings = {*result.timing};
   });
   return side;
@@ -160,7 +162,9 @@ class Comparer {
       if (was.status == Status::known && is.hides_crash && !was.hides_crash)
         add(ChangeKind::newly_known, &was, &is, "now crashes or hangs: " + is.reason);
     } else if (failed || was.status == Status::known) {
-      add(ChangeKind::fixed, &was, &is, "was: " + was.reason);
+      const bool allowed_more = !is.arithmetic.empty() && is.arithmetic != was.arithmetic;
+      add(ChangeKind::fixed, &was, &is,
+          (allowed_more ? "passes under " + is.arithmetic + "; " : "") + "was: " + was.reason);
     } else if (was.status == Status::pass) {
       compare_passes(was, is);
     }
@@ -169,6 +173,9 @@ class Comparer {
   void compare_passes(const Outcome& was, const Outcome& is) {
     if (is.loosened && !was.loosened) {
       add(ChangeKind::less_headroom, &was, &is, "now passes only the relaxed tolerance");
+    } else if (is.arithmetic != was.arithmetic) {
+      // Errors over different bounds do not compare.
+      if (!is.arithmetic.empty()) add(ChangeKind::less_headroom, &was, &is, "now judged under " + is.arithmetic);
     } else if (is.loosened == was.loosened && is.worst_ratio - was.worst_ratio > options_.threshold) {
       add(ChangeKind::less_headroom, &was, &is,
           fmt::format("{:.3g} -> {:.3g} of the bound", was.worst_ratio, is.worst_ratio))

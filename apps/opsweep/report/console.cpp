@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "report/arithmetic_notes.h"
 #include "report/summary.h"
 #include "support/text.h"
 
@@ -22,8 +23,7 @@ bool is_set(const char* variable) {
 std::string timing_line(const Result& result, const Timing& timing) {
   const std::string share = timing.share_of_copy ? fmt::format("{:.0f}% of copy", 100 * *timing.share_of_copy) : "";
   return fmt::format("{:>9} {:>8.1f} GB/s {:>12}  {}  [{}{}]{}\n", format_duration(timing.median_ns), timing.gb_per_s,
-                     share, printable(result.id), printable(result.where()),
-                     result.tolerance.empty() ? "" : ", only " + result.tolerance,
+                     share, printable(result.id), printable(result.where()), printable(allowance_mark(result)),
                      timing.beats_limits ? "  (beats the device's limits)" : "");
 }
 
@@ -56,6 +56,7 @@ std::string describe_failure(const Result& result) {
                           mismatch.expected, mismatch.bound);
     }
   }
+  if (!result.meets.empty()) text += fmt::format("  {}\n", printable(describe_meets(result)));
   return text + fmt::format("  repro: {}\n", printable(result.repro));
 }
 

@@ -34,6 +34,10 @@ std::vector<Difference> differences(const Context& before, const Context& after)
   check(Aspect::method, "command", before.action, after.action);
   check(Aspect::method, "seed", before.seed, after.seed);
   check(Aspect::method, "tolerance", before.tolerance, after.tolerance);
+  const auto arithmetic = [](const Context& context) {
+    return context.arithmetic.empty() ? "as declared" : context.arithmetic;
+  };
+  check(Aspect::method, "arithmetic", arithmetic(before), arithmetic(after));
   check(Aspect::method, "variant", before.variant, after.variant);
   check(Aspect::method, "thread count", before.threads, after.threads);
   check(Aspect::method, "repeat count", before.repeat, after.repeat);

@@ -7,6 +7,7 @@
 
 #include "embedded_page.h"
 #include "io/files.h"
+#include "report/arithmetic_notes.h"
 #include "report/benchmark_json.h"
 #include "report/report_json.h"
 #include "report/summary.h"
@@ -34,10 +35,12 @@ struct Cell {
   const Result* worst = nullptr;
   double worst_ratio = 0;
   std::uint64_t loosened = 0;
+  std::map<std::string, std::uint64_t> declared;  ///< The passes under each arithmetic but the default.
 
   void add(const Result& result) {
     counts.add(result);
     if (!result.tolerance.empty()) ++loosened;
+    if (result.status == Status::pass && is_declared(result.arithmetic)) ++declared[result.arithmetic];
     if (!result.error) return;
     const double ratio = std::isnan(result.error->worst_ratio) ? HUGE_VAL : std::max(result.error->worst_ratio, 0.0);
     ++histogram.at(ratio > 1 ? ratio_bins : std::min(static_cast<std::size_t>(ratio * ratio_bins), ratio_bins - 1));
@@ -59,7 +62,8 @@ Json cells_of(const Report& report) {
                    {"histogram", cell.histogram},
                    {"worstRatio", number_to_json(cell.worst_ratio)},
                    {"worstId", cell.worst != nullptr ? cell.worst->id : ""},
-                   {"loosened", cell.loosened}});
+                   {"loosened", cell.loosened},
+                   {"declared", cell.declared}});
   }
   return all;
 }
@@ -86,7 +90,9 @@ Json problem_row(const Result& result, bool with_mismatches, SharedParts& shared
                                 result.backend,
                                 result.variant,
                                 std::string(name_of(result.status)),
-                                result.known ? result.known->reason : ""};
+                                result.known ? result.known->reason : "",
+                                result.meets,
+                                describe_meets(result)};
   // The command, in pieces that the id joins.
   const std::size_t id_at = result.repro.find(result.id);
   part.push_back(result.repro.substr(0, id_at));
@@ -102,7 +108,9 @@ Json problem_row(const Result& result, bool with_mismatches, SharedParts& shared
 }
 
 Json timing_row(const Result& result, const Timing& timing, SharedParts& shared) {
-  return {result.id, shared.index_of({result.op, result.backend, result.variant, result.tolerance}),
+  return {result.id,
+          shared.index_of({result.op, result.backend, result.variant, result.tolerance,
+                           is_declared(result.arithmetic) ? result.arithmetic : ""}),
           number_to_json(std::round(timing.median_ns)), timing.bytes,
           number_to_json(std::round(1000 * timing.share_of_copy.value_or(0)) / 1000)};
 }

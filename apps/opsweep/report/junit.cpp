@@ -1,6 +1,7 @@
 #include "report/junit.h"
 
 #include <pugixml.hpp>
+#include <set>
 #include <sstream>
 
 #include "io/files.h"
@@ -47,15 +48,17 @@ void add_test(pugi::xml_node suite, const Result& result, const Context& context
     outcome.text() = xml_text(describe_failure(result)).c_str();
   } else if (is_rejection(result)) {
     test.append_child("system-out").text() = "rejected as expected, before any backend";
-  } else if (!result.tolerance.empty()) {
-    test.append_child("system-out").text() = xml_text("passed only the " + result.tolerance + " tolerance").c_str();
+  } else if (!result.tolerance.empty() || is_declared(result.arithmetic)) {
+    const std::string tolerance = result.tolerance.empty() ? "" : " only the " + result.tolerance + " tolerance";
+    const std::string arithmetic = is_declared(result.arithmetic) ? " under " + result.arithmetic : "";
+    test.append_child("system-out").text() = xml_text("passed" + tolerance + arithmetic).c_str();
   } else if (result.known) {
     test.append_child("system-out").text() = xml_text("passes, but is listed as: " + result.known->reason).c_str();
   }
 }
 
-void add_properties(pugi::xml_node suite, const Context& context, const BackendInfo* backend,
-                    std::ptrdiff_t rejections) {
+void add_properties(pugi::xml_node suite, const Context& context, const BackendInfo* backend, std::ptrdiff_t rejections,
+                    const std::set<std::string>& arithmetics) {
   pugi::xml_node properties = suite.append_child("properties");
   const auto add = [&](const std::string& name, const std::string& value) {
     const pugi::xml_node property = properties.append_child("property");
@@ -69,6 +72,7 @@ void add_properties(pugi::xml_node suite, const Context& context, const BackendI
   if (rejections > 0) add("rejected", std::to_string(rejections));
   add("seed", std::to_string(context.seed));
   add("tolerance", context.tolerance);
+  if (!arithmetics.empty()) add("arithmetic", join({arithmetics.begin(), arithmetics.end()}, "; "));
   for (const auto& [key, value] : context.labels) add("label." + key, value);
 }
 
@@ -89,8 +93,13 @@ void write_suite(OutputFile& file, const std::vector<const Result*>& results, co
   pugi::xml_node suite = document.append_child("testsuite");
   const Result& first = *results.front();
   set(suite, "name", first.backend.empty() ? first.op : first.op + "." + first.backend);
+  std::set<std::string> arithmetics;
+  for (const Result* result : results) {
+    if (!result->arithmetic.empty()) arithmetics.insert(result->arithmetic);
+  }
   add_properties(suite, context, context.backend(first.backend),
-                 std::ranges::count_if(results, [](const Result* result) { return is_rejection(*result); }));
+                 std::ranges::count_if(results, [](const Result* result) { return is_rejection(*result); }),
+                 arithmetics);
   Totals totals;
   for (const Result* result : results) {
     add_test(suite, *result, context);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "report/arithmetic_notes.h"
 #include "report/summary.h"
 #include "support/text.h"
 
@@ -24,8 +25,9 @@ std::string section(std::string_view title, const std::vector<Row>& rows, std::s
 }
 
 std::string circumstances(const Context& context) {
-  std::string text = fmt::format("- {}, seed {}, tolerance {}\n", markdown_code(context.date), context.seed,
-                                 markdown_code(context.tolerance));
+  std::string text = fmt::format("- {}, seed {}, tolerance {}{}\n", markdown_code(context.date), context.seed,
+                                 markdown_code(context.tolerance),
+                                 context.arithmetic.empty() ? "" : ", arithmetic " + markdown_code(context.arithmetic));
   for (const BackendInfo& backend : context.backends) {
     text += fmt::format("- {}: {} {}{}\n", markdown_code(backend.name), markdown_code(backend.device),
                         markdown_code(backend.driver), backend.emulated ? " (emulated)" : "");
@@ -62,20 +64,21 @@ std::string markdown_table(const std::vector<Row>& rows, std::size_t text_column
 }
 
 std::string report_markdown(const Report& report) {
-  std::vector<Row> failures{{"status", "backend", "reason", "repro"}};
+  std::vector<Row> failures{{"status", "backend", "reason", "meets", "repro"}};
   std::vector<Row> timings{{"case", "backend", "time", "GB/s", "of copy"}};
   const auto add = [](std::vector<Row>& rows, const auto& make) {
     rows.push_back(rows.size() > most_rows ? Row{} : make());
   };
   for (const Result& result : report.results) {
     if (report.context.fails(result.status))
-      add(failures,
-          [&] { return Row{std::string(name_of(result.status)), result.where(), result.reason, result.repro}; });
+      add(failures, [&] {
+        return Row{std::string(name_of(result.status)), result.where(), result.reason, result.meets, result.repro};
+      });
     if (!result.timing) continue;
     const Timing& timing = *result.timing;
     add(timings, [&] {
-      return Row{result.id, result.where() + (result.tolerance.empty() ? "" : ", only " + result.tolerance),
-                 format_duration(timing.median_ns), fmt::format("{:.1f}", timing.gb_per_s),
+      return Row{result.id, result.where() + allowance_mark(result), format_duration(timing.median_ns),
+                 fmt::format("{:.1f}", timing.gb_per_s),
                  timing.share_of_copy ? fmt::format("{:.0f}%", 100 * *timing.share_of_copy) : ""};
     });
   }

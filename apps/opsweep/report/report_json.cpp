@@ -57,6 +57,7 @@ void fields(Result& r, auto& io) {
   io.optional("tolerance", r.tolerance);
   io.optional("arithmetic", r.arithmetic);
   io.optional("meets", r.meets);
+  io.optional("probes", r.probes);
   io.optional("reason", r.reason);
   io.optional("repro", r.repro);
   io.optional("known", r.known);

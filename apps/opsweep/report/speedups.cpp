@@ -12,8 +12,12 @@ namespace {
 struct Best {
   double nanoseconds;
   bool relaxed;
+  bool declared;
 
-  [[nodiscard]] const char* mark() const { return relaxed ? "*" : " "; }
+  [[nodiscard]] const char* mark() const {
+    if (declared) return relaxed ? "*+" : "+";
+    return relaxed ? "*" : " ";
+  }
 };
 
 struct GeometricMean {
@@ -26,12 +30,14 @@ struct GeometricMean {
 std::string speedup_table(const Report& report, const std::string& baseline) {
   std::map<std::string, std::map<std::string, Best>> cases;
   bool any_relaxed = false;
+  bool any_declared = false;
   for (const Result& result : report.results) {
     if (!result.timing) continue;
-    const Best timed{result.timing->median_ns, !result.tolerance.empty()};
+    const Best timed{result.timing->median_ns, !result.tolerance.empty(), is_declared(result.arithmetic)};
     Best& best = cases[result.id].try_emplace(result.backend, timed).first->second;
     if (timed.nanoseconds < best.nanoseconds) best = timed;
     any_relaxed = any_relaxed || timed.relaxed;
+    any_declared = any_declared || timed.declared;
   }
 
   Row others;
@@ -63,7 +69,8 @@ std::string speedup_table(const Report& report, const std::string& baseline) {
     last.push_back(mean.count == 0 ? "- "
                                    : fmt::format("{:.2f}x ", std::exp(mean.log_sum / static_cast<double>(mean.count))));
   }
-  return "\n" + format_table(rows, 1) + (any_relaxed ? "* within the relaxed bound, but not the strict one\n" : "");
+  return "\n" + format_table(rows, 1) + (any_relaxed ? "* within the relaxed bound, but not the strict one\n" : "") +
+         (any_declared ? "+ under a looser arithmetic than the default\n" : "");
 }
 
 }  // namespace opsweep

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "report/arithmetic_notes.h"
 #include "report/support.h"
 #include "support/text.h"
 
@@ -64,7 +65,9 @@ std::vector<Row> summary_rows(const Report& report) {
   }
 
   const Counts all = report.counts();
-  const bool timed = report.context.action == "bench";
+  const bool timed = report.context.action == "bench" || std::ranges::any_of(report.results, [](const Result& result) {
+                       return result.timing.has_value();
+                     });
   const auto columns = [&](Row row, const auto& cell, const std::string& rejected, const std::string& ratio,
                            const std::string& time) {
     for (std::size_t i = 0; i < all.by_status.size(); ++i) {
@@ -91,7 +94,12 @@ std::vector<Row> summary_rows(const Report& report) {
 
 std::string closing_line(const Report& report) {
   const Counts counts = report.counts();
-  std::string line = fmt::format("{} passed, {} failed", counts.right(), counts.failures());
+  const auto allowed_more = std::ranges::count_if(report.results, [](const Result& result) {
+    return result.status == Status::pass && is_declared(result.arithmetic);
+  });
+  std::string line = fmt::format("{} passed{}, {} failed", counts.right(),
+                                 allowed_more > 0 ? fmt::format(" ({} under a looser arithmetic)", allowed_more) : "",
+                                 counts.failures());
   for (const Status status : {Status::unsupported, Status::known}) {
     if (counts[status] > 0) line += fmt::format(", {} {}", counts[status], name_of(status));
   }
@@ -117,6 +125,7 @@ std::vector<std::string> remarks(const Report& report) {
   }
   for (const auto& [key, count] : loosened)
     lines.push_back(fmt::format("{}: {} results passed only the {} tolerance", key.first, count, key.second));
+  for (std::string& line : arithmetic_remarks(report)) lines.push_back(std::move(line));
   return lines;
 }
 

@@ -12,7 +12,8 @@ std::vector<Row> summary_rows(const Report& report);
 /// "12 passed, 1 failed, 3 known".
 std::string closing_line(const Report& report);
 
-/// What the counts hide: idle backends, known failures that pass or crash, impossible times, a looser tolerance.
+/// What the counts hide: idle backends, known failures that pass or crash, impossible times, a looser tolerance
+/// or arithmetic.
 std::vector<std::string> remarks(const Report& report);
 
 }  // namespace opsweep

@@ -32,12 +32,14 @@ bool was_killed_from_outside(const Result& result) {
   return result.status == Status::crash && result.reason.find(killed_reason) != std::string::npos;
 }
 
-/// Of the files' identities and times of change. Their contents would cost as much to read as to judge.
+/// Of the files' identities and times of change, with what the folder says of the output. The files' contents would
+/// cost as much to read as to judge.
 std::string files_stamp(const SweepCase& one) {
   if (!one.files) return "";
   std::vector<std::string> paths = one.files->inputs;
   paths.push_back(one.files->output);
-  std::string facts;
+  std::string facts = fmt::format("{}\n{}\n{}\n", one.files->unsupported, to_string(one.files->arithmetic),
+                                  to_text(one.files->times_ns));
   for (const std::string& path : paths) {
     struct stat file{};
     stat(path.c_str(), &file);

@@ -81,21 +81,22 @@ void add_datasets(const SelectionOptions& options, Candidates& found) {
 /// Here a target is an operator, or the name of a case in the folder.
 void add_vectors(const SelectionOptions& options, Candidates& found) {
   const std::vector<SweepCase> all = read_vector_folder(options.vectors);
-  std::vector<const OperatorKeys*> named;
+  std::set<std::string> named_operators;
   for (const std::string& target : options.targets) {
     if (std::ranges::find(all, target, &SweepCase::name) != all.end()) continue;
     if (looks_like_case_id(target)) throw UsageError("{} has no case {}", options.vectors, in_quotes(target));
-    named.push_back(&operator_keys(target));
+    named_operators.insert(target == custom_op ? target : operator_keys(target).name);
   }
   std::string contents;
   for (const SweepCase& entry : all) {
-    const OperatorKeys& op = operator_keys(entry.operation.name);
     contents += entry.name + entry.id;
-    if (!options.targets.empty() && !contains(named, op) &&
+    if (!options.targets.empty() && !named_operators.contains(entry.operation.name) &&
         std::ranges::find(options.targets, entry.name) == options.targets.end())
       continue;
     found.cases.push_back(entry);
-    if (!contains(found.operators, op)) found.operators.push_back(&op);
+    if (entry.id == custom_op) continue;
+    if (const OperatorKeys& op = operator_keys(entry.operation.name); !contains(found.operators, op))
+      found.operators.push_back(&op);
   }
   found.description += fmt::format(" --vectors #{:016x}", stable_hash(contents));
 }

@@ -72,7 +72,7 @@ class Selection::State {
 
   [[nodiscard]] bool is_wanted(const SweepCase& candidate) const {
     if (only_ && !only_->contains(candidate.name)) return false;
-    if (skip_rejected_ && candidate.expects_rejection()) return false;
+    if (skip_rejected_ && (candidate.expects_rejection() || candidate.id == custom_op)) return false;
     if (!std::ranges::all_of(conditions_, [&](const Condition& condition) { return condition.holds(candidate); }))
       return false;
     return !filter_ || std::regex_search(candidate.name, *filter_);

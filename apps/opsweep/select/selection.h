@@ -21,7 +21,7 @@ struct SelectionOptions {
   Shard shard{};
   /// The only names to keep. With no other source of cases, they are rebuilt from these.
   std::optional<std::set<std::string>> only{};
-  bool skip_rejected = false;  ///< For commands that need an output.
+  bool skip_rejected = false;  ///< For commands that need an operator with an output.
   std::uint64_t seed = 0;      ///< For the groups that draw their cases.
 };
 

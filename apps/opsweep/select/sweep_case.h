@@ -6,10 +6,18 @@
 
 namespace opsweep {
 
+/// The operator of a vector folder's case that brings its own expected values and bounds.
+inline constexpr std::string_view custom_op = "custom";
+
 /// Where a case from a vector folder, or from `eval`, keeps its tensors.
 struct CaseFiles {
-  std::vector<std::string> inputs{};  ///< In the operator's order.
+  std::vector<std::string> inputs{};  ///< In the operator's order. For `custom`, the expected values and the bounds.
   std::string output{};
+
+  // What the folder says of that output.
+  std::string unsupported{};  ///< Why there is none.
+  Arithmetic arithmetic{};
+  std::vector<double> times_ns{};
 };
 
 /// A case, with its files if its inputs do not come from the seed.
@@ -19,6 +27,12 @@ struct SweepCase : Case {
 
   std::optional<CaseFiles> files;
 };
+
+inline SweepCase custom_case() {
+  SweepCase one;
+  one.id = one.name = one.operation.name = custom_op;
+  return one;
+}
 
 /// Gives the next case of a sweep, or nothing at its end.
 using CaseSource = std::function<std::optional<SweepCase>()>;

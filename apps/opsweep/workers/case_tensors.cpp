@@ -24,6 +24,7 @@ HostTensor read_stored_output(const SweepCase& one) {
 CaseTensors tensors_of(const SweepCase& one, const Settings& settings, int threads) {
   CaseTensors tensors{[&, threads] { return load_inputs(one, settings.seed, threads); }, !one.files};
   if (settings.backends[0].stored) tensors.stored_output = [&] { return read_stored_output(one); };
+  if (one.files) tensors.stored_arithmetic = one.files->arithmetic;
   tensors.computed = [&](std::size_t backend, const HostTensor& output) {
     if (backend == 0 && !settings.output_file.empty()) write_npy(settings.output_file, output);
   };

@@ -15,6 +15,7 @@ std::optional<std::size_t> EarlierCases::cases_needed(const Worker::History& bef
   if (alone.variant == "all") alone.variant = result.variant;
   alone.jobs = 1;
   alone.explain_failures = false;
+  alone.find_meets = false;
   alone.dump_folder.clear();
   for (std::size_t count = 0;; count = std::min(std::max<std::size_t>(4 * count, 1), before.size())) {
     std::vector<SweepCase> cases;

@@ -8,6 +8,7 @@ namespace opsweep {
 
 std::optional<Failure> first_failure(const std::vector<SweepCase>& cases, Settings settings) {
   settings.jobs = 1;
+  settings.find_meets = false;
   std::optional<Failure> failure;
   std::size_t next = 0;
   const auto source = [&] { return next < cases.size() ? std::optional(cases[next++]) : std::nullopt; };

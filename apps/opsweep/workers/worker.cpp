@@ -152,14 +152,15 @@ bool Worker::lose_processes(Status status, const std::string& reason) {
   if (!try_again && activity_.phase == Phase::harness) {
     // With no owner to leave out, another try would end the same way.
     for (std::size_t backend = 0; backend < settings_.backends.size(); ++backend) {
-      if (std::ranges::find(skipped_, backend, &Activity::backend) != skipped_.end()) continue;
+      if (std::ranges::find(job_.results, settings_.backends[backend].name, &Result::backend) != job_.results.end())
+        continue;
       blame(backend, "", reason + ", while making the inputs or the reference");
     }
     return true;
   }
   if (!try_again) {
     const std::string prefix = activity_.threads > 0 ? fmt::format("with {} threads: ", activity_.threads) : "";
-    blame(activity_.backend, activity_.variant, prefix + reason);
+    if (!activity_.for_meets) blame(activity_.backend, activity_.variant, prefix + reason);
     job_.before[activity_.backend] = histories_[activity_.backend];
     skipped_.push_back(activity_);
   }

@@ -9,13 +9,6 @@ namespace {
 
 constexpr std::size_t elements_tried = 4096;
 
-std::vector<HostTensor> copy_of(const std::vector<HostTensor>& tensors) {
-  std::vector<HostTensor> copies;
-  for (const HostTensor& tensor : tensors)
-    std::ranges::copy(tensor.bytes(), copies.emplace_back(tensor.info()).bytes().begin());
-  return copies;
-}
-
 /// In a significand.
 int bits_of(Arithmetic::Operands operands) {
   using enum Arithmetic::Operands;
@@ -35,7 +28,7 @@ int next_lower_bits(DataType type, const Arithmetic& arithmetic) {
 
 /// The input and any weights. Floats keep `bits` of their significands, and codes lose their last bit.
 std::vector<HostTensor> with_fewer_bits(const std::vector<HostTensor>& inputs, int bits) {
-  std::vector<HostTensor> rounded = copy_of(inputs);
+  std::vector<HostTensor> rounded = copies_of(inputs);
   // Veltkamp's splitting rounds to nearest.
   const double splitter = std::ldexp(1, 53 - bits) + 1;
   for (HostTensor& tensor : std::span(rounded).first(std::min<std::size_t>(rounded.size(), 2))) {
@@ -51,19 +44,23 @@ std::vector<HostTensor> with_fewer_bits(const std::vector<HostTensor>& inputs, i
 
 }  // namespace
 
-Slips::Slips(const Case& valid, const std::vector<HostTensor>& inputs) : case_(valid), inputs_(inputs) {}
-
-bool Slips::can_happen(Slip slip) const {
-  const datasets::Recipe& recipe = operator_keys(case_.operation.name).recipe;
-  return slip == Slip::zeros || (recipe.lose_a_term && !recipe.probes(case_.params, {}).empty());
+bool can_happen(Slip slip, const Case& valid) {
+  const datasets::Recipe& recipe = operator_keys(valid.operation.name).recipe;
+  return slip == Slip::zeros || (recipe.lose_a_term && !recipe.probes(valid.params, {}).empty());
 }
+
+std::vector<HostTensor> with_rounded_factors(const std::vector<HostTensor>& inputs, Arithmetic::Operands operands) {
+  return with_fewer_bits(inputs, bits_of(operands));
+}
+
+Slips::Slips(const Case& valid, const std::vector<HostTensor>& inputs) : case_(valid), inputs_(inputs) {}
 
 Computed Slips::computed(const std::vector<HostTensor>& inputs, const void* output) const {
   return {case_.operation, case_.inputs, data_of(inputs), output};
 }
 
 std::vector<HostTensor> Slips::without_a_term() const {
-  std::vector<HostTensor> inputs = copy_of(inputs_);
+  std::vector<HostTensor> inputs = copies_of(inputs_);
   operator_keys(case_.operation.name).recipe.lose_a_term(case_.params, inputs);
   return inputs;
 }
@@ -100,14 +97,16 @@ std::optional<bool> Slips::confirm_from_output(const void* output, const Referen
                                                const Arithmetic& candidate) {
   const ReferenceOptions options{judged_under.tolerance, judged_under.threads, candidate};
   const bool no_wider = parse_arithmetic("special=ignored", judged_under.arithmetic) == candidate;
-  if (!can_happen(Slip::lost_term))
+  if (!can_happen(Slip::lost_term, case_))
     return no_wider || probes_of(case_, candidate).empty() ? std::optional(true) : std::nullopt;
   if (is_within(computed(without_a_term(), output), judged_under)) return false;
   if (no_wider || is_rejected(Slip::lost_term, options)) return true;
   // Factors that are rounded already cannot move, so on them the bound is narrow again.
   const bool rounds =
       candidate.operands != Arithmetic::Operands::exact && candidate.operands != Arithmetic::Operands::int8;
-  if (rounds && is_within(computed(with_fewer_bits(inputs_, bits_of(candidate.operands)), output), options))
+  const bool nothing_else =
+      candidate.sums == judged_under.arithmetic.sums && candidate.steps == judged_under.arithmetic.steps;
+  if (rounds && nothing_else && is_within(computed(with_rounded_factors(inputs_, candidate.operands), output), options))
     return true;
   return std::nullopt;
 }

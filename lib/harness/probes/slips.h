@@ -15,13 +15,16 @@ constexpr std::array<std::string_view, 3> choice_names(Slip /*tag*/) {
   return {"zeros", "a lost term", "the next lower precision"};
 }
 
+/// Only a case that adds up terms can lose one, or their precision.
+bool can_happen(Slip slip, const Case& valid);
+
+/// Rounds the factors of a product to the float format that `operands` names.
+std::vector<HostTensor> with_rounded_factors(const std::vector<HostTensor>& inputs, Arithmetic::Operands operands);
+
 /// The slips of one case on its inputs. Both must outlive this.
 class Slips {
  public:
   Slips(const Case& valid, const std::vector<HostTensor>& inputs);
-
-  /// Only a case that adds up terms can lose one, or their precision.
-  [[nodiscard]] bool can_happen(Slip slip) const;
 
   /// It looks at the first few thousand elements alone, so a large case costs little, and may be sharper than it says.
   bool is_rejected(Slip slip, const ReferenceOptions& options);

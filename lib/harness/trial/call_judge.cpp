@@ -18,26 +18,27 @@ std::uint64_t CallJudge::bytes_kept() const {
 
 void CallJudge::clear() { kept_.clear(); }
 
-const Tally& CallJudge::tally_of(const Call& call, Tolerance tolerance) {
+const Tally& CallJudge::tally_of(const Call& call, const ReferenceOptions& options) {
+  const std::pair rule(options.tolerance, to_string(options.arithmetic));
   Kept& own = *std::ranges::find(kept_, call.output, &Kept::output);
-  if (!own.tallies.contains(tolerance)) {
+  if (!own.tallies.contains(rule)) {
     std::vector<Kept*> waiting;
     std::vector<const void*> outputs;
     for (Kept& kept : kept_) {
-      if (kept.inputs != call.inputs || kept.tallies.contains(tolerance)) continue;
+      if (kept.inputs != call.inputs || kept.tallies.contains(rule)) continue;
       waiting.push_back(&kept);
       outputs.push_back(kept.output->data());
     }
-    std::vector<Tally> tallies =
-        tally_outputs(case_.operation, case_.inputs, data_of(*call.inputs), outputs, {tolerance, threads_});
-    for (std::size_t i = 0; i < waiting.size(); ++i) waiting[i]->tallies[tolerance] = std::move(tallies[i]);
+    std::vector<Tally> tallies = tally_outputs(case_.operation, case_.inputs, data_of(*call.inputs), outputs, options);
+    for (std::size_t i = 0; i < waiting.size(); ++i) waiting[i]->tallies[rule] = std::move(tallies[i]);
   }
-  return own.tallies[tolerance];
+  return own.tallies[rule];
 }
 
-const Call* CallJudge::judge(std::span<const Call> calls, Tolerance tolerance, Result& result) {
+const Call* CallJudge::judge(std::span<const Call> calls, const ReferenceOptions& options, Result& result) {
+  result.arithmetic = to_string(options.arithmetic);
   for (const Call& call : calls) {
-    const Tally& tally = tally_of(call, tolerance);
+    const Tally& tally = tally_of(call, options);
     const bool fails = !call.violation.empty() || tally.wrong().count > 0;
     if (fails || &call == calls.data()) apply_verdict(tally, call.output->info(), result);
     if (!fails) continue;

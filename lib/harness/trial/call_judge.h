@@ -12,7 +12,9 @@ namespace opsweep {
 
 class CallJudge {
  public:
-  CallJudge(const Case& valid, int threads) : case_(valid), threads_(threads) {}
+  explicit CallJudge(const Case& valid) : case_(valid) {}
+
+  [[nodiscard]] const Case& judged_case() const { return case_; }
 
   /// May give `call` an equal output that is already kept.
   void add(Call& call);
@@ -21,19 +23,18 @@ class CallJudge {
 
   /// The verdict on a kernel, from calls that were added. The error figures are the first call's, unless another
   /// fails. Gives the call that failed, or null.
-  const Call* judge(std::span<const Call> calls, Tolerance tolerance, Result& result);
+  const Call* judge(std::span<const Call> calls, const ReferenceOptions& options, Result& result);
 
  private:
   struct Kept {
     const std::vector<HostTensor>* inputs;
     std::shared_ptr<const HostTensor> output;
-    std::map<Tolerance, Tally> tallies{};
+    std::map<std::pair<Tolerance, std::string>, Tally> tallies{};  ///< By tolerance and arithmetic.
   };
 
-  const Tally& tally_of(const Call& call, Tolerance tolerance);
+  const Tally& tally_of(const Call& call, const ReferenceOptions& options);
 
   const Case& case_;
-  int threads_;
   std::vector<Kept> kept_;
 };
 

@@ -79,11 +79,12 @@ struct Result {
   std::string repro{};
   double duration_ns = 0;
   std::optional<Known> known{};
-  std::string arithmetic{};          ///< What it was judged under, as text. Empty if it was not judged.
-  std::string meets{};               ///< Of a wrong output: the tightest arithmetic that would pass it.
-  std::uint64_t threads = 0;         ///< Set where it failed with other threads than the report's.
-  std::vector<std::string> after{};  ///< The cases that must run before it for the failure to recur.
-  std::string files_stamp{};         ///< Changes when a file that holds one of its tensors does.
+  std::string arithmetic{};           ///< What it was judged under, as text. Empty if it was not judged.
+  std::string meets{};                ///< Of a wrong output: the tightest arithmetic that would pass it.
+  std::vector<std::string> probes{};  ///< The fills of the probes that it passed before it was timed.
+  std::uint64_t threads = 0;          ///< Set where it failed with other threads than the report's.
+  std::vector<std::string> after{};   ///< The cases that must run before it for the failure to recur.
+  std::string files_stamp{};          ///< Changes when a file of its tensors does, or what its folder says of it.
 
   /// The backend and the variant.
   [[nodiscard]] std::string where() const { return variant.empty() ? backend : backend + " " + variant; }

@@ -3,13 +3,13 @@
 function readReport() {
   const [report, problems, timings, shared] = JSON.parse(document.getElementById("data").textContent);
   report.problems = problems.map((row) => {
-    const [op, dtype, backend, variant, status, known] = shared[row[1]];
-    return { id: row[0], op, dtype, backend, variant, status, known, reason: row[2],
-      details: () => ({ repro: shared[row[1]].slice(6).join(row[0]), mismatches: row.slice(3) }) };
+    const [op, dtype, backend, variant, status, known, meets, meetsText] = shared[row[1]];
+    return { id: row[0], op, dtype, backend, variant, status, known, meets, meetsText, reason: row[2],
+      details: () => ({ repro: shared[row[1]].slice(8).join(row[0]), mismatches: row.slice(3) }) };
   });
   report.timings = timings.map(([id, part, ns, bytes, share]) => {
-    const [op, backend, variant, tolerance] = shared[part];
-    return { id, op, backend, variant, tolerance, ns, bytes, share };
+    const [op, backend, variant, tolerance, arithmetic] = shared[part];
+    return { id, op, backend, variant, tolerance, arithmetic, ns, bytes, share };
   }).filter(({ ns, bytes }) => ns > 0 && bytes > 0);
   report.trends.series = report.trends.series.map(([backend, name, times]) => ({ backend, name, times }));
   for (const cell of report.cells) if (typeof cell.worstRatio === "string") cell.worstRatio = Infinity;
@@ -40,6 +40,7 @@ function addHeader(report) {
     html("b", {}, dot(report.colourOf(backend.name)), backend.name, " "), backend.emulated && badge("known", "emulated"),
     html("div", {}, backend.device), html("small", {}, backend.driver)));
   const facts = [context.date.replace("T", " ").replace("Z", " UTC"), context.selection, `${context.tolerance} tolerance`,
+    context.arithmetic && `arithmetic ${context.arithmetic}`,
     ...Object.entries(context.labels).map((label) => label.join("="))];
   document.querySelector("main").append(html("header", {},
     html("h1", { class: failures > 0 ? "fail" : "" }, title), html("p", {}, facts.filter(Boolean).join("  ·  ")),

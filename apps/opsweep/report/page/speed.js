@@ -4,7 +4,8 @@ const legend = (report, backends) => backends.map((name) => html("span", {}, dot
 
 function describeTiming({ timing }) {
   const share = timing.share ? `, ${percent(timing.share)} of the copy` : "";
-  const mark = timing.tolerance ? `\npassed only the ${timing.tolerance} tolerance` : "";
+  const mark = (timing.tolerance ? `\npassed only the ${timing.tolerance} tolerance` : "") +
+    (timing.arithmetic ? `\nunder ${timing.arithmetic}` : "");
   return `${timing.id}\n${timing.backend} ${timing.variant}\n` +
     `${duration(timing.ns)}, ${digits(timing.bytes / timing.ns)} GB/s${share}${mark}`;
 }
@@ -50,7 +51,7 @@ function timeCells(times) {
     html("span", { class: time.ns === fastest && times.length > 1 ? "best" : "" }, duration(time.ns)),
     html("span", { class: "faint" },
       time.ns > fastest ? `${digits(time.ns / fastest)}× ` : "", time.share ? `· ${percent(time.share)} ` : ""),
-    time.tolerance && badge("known", time.tolerance)]));
+    time.tolerance && badge("known", time.tolerance), time.arithmetic && badge("known", time.arithmetic)]));
 }
 
 function addPeers(report) {
@@ -71,9 +72,11 @@ function addPeers(report) {
       const shared = own.filter(({ times }) => times[0] && times[i + 1]);
       const ratio = geometricMean(shared.map(({ times }) => times[i + 1].ns / times[0].ns));
       const loosened = shared.some(({ times }) => times[i + 1].tolerance);
+      const declared = shared.some(({ times }) => times[0].arithmetic !== times[i + 1].arithmetic);
       return html("td", { class: "figure" }, shared.length > 0 && [
         html("span", { class: ratio < 1 ? "best" : "" }, `${digits(ratio)}×`),
-        html("span", { class: "faint" }, `over ${count(shared.length)} `), loosened && badge("known", "relaxed")]);
+        html("span", { class: "faint" }, `over ${count(shared.length)} `), loosened && badge("known", "relaxed"),
+        declared && badge("known", "other arithmetic")]);
     })));
   const search = html("input", { type: "search", placeholder: "Search ids", oninput: update });
   const list = html("div");

@@ -6,6 +6,8 @@ const failuresIn = (counts, context) =>
 // A case that is expected to be rejected passes without the backend, and says nothing about it.
 const countsApart = (counts) => ({ ...counts, pass: counts.pass - counts.rejected });
 
+const wasAllowedMore = (cell) => cell.loosened > 0 || Object.keys(cell.declared).length > 0;
+
 function matrixButton(cell, report, showProblems) {
   const { counts } = cell;
   const failures = failuresIn(counts, report.context);
@@ -14,11 +16,12 @@ function matrixButton(cell, report, showProblems) {
   const [kind, text] =
     failures > 0 ? ["fail", `✕ ${count(failures)}`]
     : counts.known > 0 ? ["known", `! ${count(counts.known)}`]
-    : judged > 0 ? ["pass", count(judged) + (cell.loosened > 0 ? "*" : "")]
+    : judged > 0 ? ["pass", count(judged) + (wasAllowedMore(cell) ? "*" : "")]
     : ["unsupported", "–"];
   const lines = Object.entries(countsApart(counts)).filter(([status, n]) => status !== "total" && n > 0)
     .map(([status, n]) => `${count(n)} ${status}`);
   if (cell.loosened > 0) lines.push(`* ${count(cell.loosened)} passed only the relaxed tolerance`);
+  for (const [arithmetic, n] of Object.entries(cell.declared)) lines.push(`* ${count(n)} passed under ${arithmetic}`);
   const tip = [`${cell.op} ${cell.dtype} on ${cell.backend}`, ...lines].join("\n");
   return html("button", { class: kind, "aria-label": tip, ...withTip(tip), onclick: () => showProblems?.(cell) }, text);
 }
@@ -35,12 +38,14 @@ function addMatrix(report, showProblems) {
     const cell = cells.get(JSON.stringify([op, dtype, backend]))?.[0];
     return html("td", attributes, cell && matrixButton(cell, report, showProblems));
   })));
-  addSection("Matrix", "Outputs that passed, by operator, type and backend. ✕ counts failures, ! known failures, and – is unsupported.",
+  addSection("Matrix", "Outputs that passed, by operator, type and backend. ✕ counts failures, ! known failures, and – is unsupported." +
+    (report.cells.some(wasAllowedMore) ? " * marks passes under a looser arithmetic or tolerance." : ""),
     html("div", { class: "scroll" }, html("table", { class: "matrix" }, head, html("tbody", {}, rows))));
 }
 
 function problemItem(problem) {
   const details = problem.details();
+  const explained = !["none", "unknown"].includes(problem.meets);
   const repro = html("pre", {}, details.repro);
   async function copy(event) {
     // The clipboard is closed to some pages; the selection then lets the reader copy.
@@ -50,7 +55,8 @@ function problemItem(problem) {
   return html("details", {},
     html("summary", {}, badge(problem.status), html("span", { class: "id" }, problem.id),
       html("span", { class: "faint" }, `${problem.backend} ${problem.variant}`),
-      html("span", { class: "reason" }, problem.known ? `${problem.known} — ${problem.reason}` : problem.reason)),
+      html("span", { class: "reason" }, problem.known ? `${problem.known} — ${problem.reason}` : problem.reason),
+      problem.meets && html("span", { class: `meets ${explained ? "known" : "faint"}` }, problem.meetsText)),
     html("div", {}, details.mismatches.length > 0 && html("pre", {}, details.mismatches.join("\n")),
       html("div", { class: "repro" }, repro, html("button", { onclick: copy }, "Copy"))));
 }
@@ -64,6 +70,8 @@ function problemList({ problems, context, counts, ops, dtypes, backends }) {
     backend: menu("All backends", backends, update),
     status: menu("Failures", unique(problems.map((problem) => problem.status)), update),
   };
+  const arithmetics = unique(problems.map((problem) => problem.meets).filter(Boolean));
+  if (arithmetics.length > 1) menus.meets = menu("Whatever they meet", arithmetics, update);
   const list = html("div");
 
   function update() {
@@ -71,7 +79,7 @@ function problemList({ problems, context, counts, ops, dtypes, backends }) {
     const chosen = Object.entries(menus).map(([key, { value }]) => [key, value]).filter(([, value]) => value);
     const withUnsupported = menus.status.value || context.require_support;
     const textOf = (one) =>
-      (one.text ??= [one.id, one.backend, one.variant, one.status, one.reason, one.known].join(" ").toLowerCase());
+      (one.text ??= [one.id, one.backend, one.variant, one.status, one.reason, one.known, one.meets].join(" ").toLowerCase());
     const found = problems.filter((one) => (withUnsupported || one.status !== "unsupported") &&
       chosen.every(([key, value]) => one[key] === value) && words.every((word) => textOf(one).includes(word)));
     const items = html("div");
@@ -83,6 +91,7 @@ function problemList({ problems, context, counts, ops, dtypes, backends }) {
     for (const key of ["op", "dtype", "backend"]) menus[key].value = cell[key];
     const onlyUnsupported = failuresIn(cell.counts, context) + cell.counts.known === 0 && cell.counts.unsupported > 0;
     menus.status.value = onlyUnsupported ? "unsupported" : "";
+    if (menus.meets) menus.meets.value = "";
     search.value = "";
     update();
     document.getElementById("failures").scrollIntoView();
@@ -112,7 +121,7 @@ function errorSpread(cells, colour) {
       svg("path", { class: "grid", d: `M0 25.5H${last * 10}` }),
       svg("path", { class: "bound", d: `M${last * 10 + 1.5} 0V26` }), bars),
     html("span", { class: worst.worstRatio > 1 ? "fail" : "", ...withTip(worst.worstId) },
-      digits(worst.worstRatio) + (judged.some((cell) => cell.loosened > 0) ? "*" : "")));
+      digits(worst.worstRatio) + (judged.some(wasAllowedMore) ? "*" : "")));
 }
 
 function addAccuracy(report) {
