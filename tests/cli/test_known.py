@@ -99,3 +99,12 @@ def test_a_file_as_typed(sweep):
 def test_a_bad_entry_is_refused(opsweep, entry, message):
     (opsweep.folder / "known.json").write_text(f'{{"schema": "opsweep-known/1", "failures": [{entry}]}}')
     assert message in opsweep.error("run", "reshape", "--known", "known.json")
+
+
+def test_among_many_entries_the_first_that_fits_gives_the_reason(sweep):
+    others = [{"id": f"reshape/dtype=f32/shape={n}"} for n in range(13, 3000)]
+    exact = [{"id": f"reshape/dtype=f32/shape={n}", "reason": "exact"} for n in (2, 11)]
+    write_known(sweep, *others, exact[0], {"id": "RESHAPE/*", "reason": "pattern"}, exact[1])
+    results = sweep.report(FAULTS, "--known", "known.json")["results"]
+    reasons = {one["params"]["shape"][0]: one["known"]["reason"] for one in results if one["status"] == "known"}
+    assert reasons == {2: "exact", 3: "pattern", 11: "pattern"}

@@ -6,7 +6,7 @@ import shlex
 import subprocess
 
 import pytest
-from conftest import PROGRAM
+from conftest import PROGRAM, ROOT
 from unruly import compile_plugin
 
 CASE = "softmax/dtype=f32/shape=8x1000"
@@ -105,3 +105,17 @@ def test_a_leak_costs_no_case(plugin):
     command = ["env", "SLY=leak", PROGRAM, "run", *cases, "--plugin", plugin, "--json", "-"]
     done = subprocess.run(command, preexec_fn=limit_memory, capture_output=True, text=True, check=True)
     assert json.loads(done.stdout)["summary"]["pass"] == 80 and "sly ran out of memory, and may leak" in done.stderr
+
+
+def test_a_time_beyond_the_devices_limits_is_flagged(opsweep):
+    # This copy hands over the event of a marker, in place of its own.
+    source = (ROOT / "tests/plugins/opencl_copy.c").read_text()
+    event = "(cl_event*)&call->first_event"
+    marker = f"NULL); clEnqueueMarkerWithWaitList(call->problem->cl_queue, 0, NULL, {event}"
+    (opsweep.folder / "hasty.c").write_text(source.replace(event, marker))
+    plugin = opsweep.compile(opsweep.folder / "hasty.c", "-lOpenCL")
+    done = opsweep(
+        "bench", "reshape/dtype=f32/shape=4000000", "--plugin", plugin, "--max-time", 0.1, "--json", "r.json"
+    )
+    assert "beats the device's limits" in done.stdout and "should not be trusted" in done.stdout
+    assert json.loads((opsweep.folder / "r.json").read_text())["results"][0]["timing"]["beats_limits"]
