@@ -24,7 +24,7 @@ bool ThreadSweep::run(const BackendInfo& backend, const Case& valid, std::uint64
     const auto start = std::chrono::steady_clock::now();
     // The turn stays where it was after a whole round, and moves on after a part of one.
     attempt(counts.at(turn_++ % counts.size()));
-    lost += std::max(std::chrono::steady_clock::now() - start - 2 * alone - usual_start_of_threads, Seconds{});
+    lost += std::max<Seconds>(std::chrono::steady_clock::now() - start - 2 * alone - usual_start_of_threads, {});
   }
   return true;
 }
