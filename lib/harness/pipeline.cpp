@@ -23,8 +23,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Phase = Activity::Phase;
 
-constexpr std::array swept_threads{2, 3, 4, 8};
-
 /// A larger case has room for one set of inputs only.
 constexpr std::uint64_t most_bytes_for_other_inputs = 2ULL << 30U;
 
@@ -226,26 +224,33 @@ class Pipeline::CaseRun {
   void execute(Entry& entry, const std::string& variant) {
     if (judge_.bytes_kept() > most_bytes_waiting()) judge_waiting();
     inputs();
+    pipeline_.hooks_.announce({Phase::prepare, entry.backend, variant});
+    Runner& runner = pipeline_.runner(entry.backend);
+    Clock::time_point start = Clock::now();
     const PreparedKernel kernel = prepare(entry, variant);
+    const Clock::duration preparing = Clock::now() - start;
     entry.result.variant = kernel.variant;
     entry.arithmetic = method_.arithmetic.value_or(kernel.declared);
-    Runner& runner = pipeline_.runner(entry.backend);
     const std::vector<HostTensor>& other = other_inputs_for(runner.info());
     announce(Phase::run, entry);
+    start = Clock::now();
     const Trial trial(runner, case_, inputs_, other, method_.timing.has_value());
     std::vector<Call> calls = trial.run(kernel, method_.repeat);
+    const Clock::duration alone = preparing + (Clock::now() - start);
     tensors_.computed(entry.backend, *calls[0].output);
-    if (method_.sweep_threads && runner.info().memory == Memory::host && !other.empty()) {
-      for (const int threads : threads_for(runner.info())) call_with_threads(entry, variant, threads, trial, calls);
-    }
+    if (method_.sweep_threads && runner.info().memory == Memory::host && !other.empty())
+      sweep_threads(entry, alone, [&](int threads) { call_with_threads(entry, variant, threads, trial, calls); });
     if (method_.timing) entry.kernel = kernel;
     submit(entry, std::move(calls));
   }
 
-  /// Our own kernels share one way to split work, so one count for each case tests it well, at a quarter of the cost.
-  [[nodiscard]] std::span<const int> threads_for(const BackendInfo& backend) const {
-    const std::span<const int> all = swept_threads;
-    return backend.plugin.empty() ? all.subspan((stable_hash(case_.id) + method_.seed) % all.size(), 1) : all;
+  void sweep_threads(const Entry& entry, Clock::duration alone, const std::function<void(int threads)>& call) {
+    const BackendInfo& backend = pipeline_.runner(entry.backend).info();
+    if (pipeline_.thread_sweeps_[entry.backend].run(backend, case_, method_.seed, alone, call)) return;
+    const std::string& name = entry.result.backend;
+    pipeline_.hooks_.log(name + " threads", name +
+                                                " is slow with more threads than free cores, so only some cases try 2, "
+                                                "3, 4 and 8; --threads N runs all with N");
   }
 
   void call_with_threads(Entry& entry, const std::string& variant, int threads, const Trial& trial,
@@ -310,7 +315,7 @@ class Pipeline::CaseRun {
     const bool can_probe = probing == Probing::possible && !tensors_.stored_output &&
                            case_.bytes() < host_bytes() / 16 && !is_skipped(entry.backend, entry.result.variant, true);
     const auto call_on = [&](const Probe& probe) {
-      Entry aside{entry.backend, {.variant = entry.result.variant}};
+      Entry aside{entry.backend, {.variant = entry.result.variant, .threads = entry.result.threads}};
       std::optional<Call> call;
       attempt(aside, [&] { call = call_on_probe(aside, probe, true); });
       pipeline_.hooks_.announce({});
@@ -323,8 +328,9 @@ class Pipeline::CaseRun {
   std::optional<Call> call_on_probe(const Entry& entry, const Probe& probe, bool for_meets) {
     const std::string& variant = entry.result.variant;
     Runner& runner = pipeline_.runner(entry.backend);
+    const auto threads = static_cast<int>(entry.result.threads);  // Those that it failed with, if it did.
     const auto prepare_as = [&](const std::string& name) {
-      return runner.prepare(probe.one, probe.inputs, {name, method_.group_size, 0, method_.allowed()});
+      return runner.prepare(probe.one, probe.inputs, {name, method_.group_size, threads, method_.allowed()});
     };
     try {
       pipeline_.hooks_.announce({Phase::prepare, entry.backend, variant, 0, for_meets});
@@ -442,6 +448,7 @@ Pipeline::Pipeline(const Method& method, std::vector<std::string> backend_names,
       names_(std::move(backend_names)),
       hooks_(std::move(hooks)),
       runners_(names_.size()),
+      thread_sweeps_(names_.size()),
       stopwatch_(method.timing.value_or(TimingOptions{})),
       harness_threads_(threads) {}
 

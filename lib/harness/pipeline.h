@@ -5,6 +5,7 @@
 
 #include "harness/cases/case.h"
 #include "harness/method.h"
+#include "harness/trial/thread_sweep.h"
 
 namespace opsweep {
 
@@ -57,6 +58,7 @@ class Pipeline {
   std::vector<std::string> names_;
   Hooks hooks_;
   std::vector<std::optional<Runner>> runners_;
+  std::vector<ThreadSweep> thread_sweeps_;
   Stopwatch stopwatch_;
   int harness_threads_;
 };

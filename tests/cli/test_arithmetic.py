@@ -147,5 +147,5 @@ def test_selftest_finds_deep_sums_sharp_and_lists_a_blind_case(opsweep):
     ]
     (opsweep.folder / "d.json").write_text(json.dumps({"schema": "opsweep-dataset/1", "groups": groups}))
     text = opsweep("selftest", "--dataset", "d.json", "--only", "blind", "--arithmetic", "operands=int8:32").stdout
-    assert "28672" not in text and "clamp=0:0\n    passes zeros\n    passes a lost term\n" in text
+    assert "28672" not in text and "clamp=0:0 passes zeros, a lost term, the next lower precision\n" in text
     assert ["matmul", "2", "1", "1", "0"] in [line.split() for line in text.splitlines()]

@@ -13,31 +13,34 @@ struct BlindCounts {
   std::size_t if_looser = 0;
 };
 
-std::string describe_spot(const BlindSpot& spot, std::size_t arithmetics) {
-  std::vector<std::string> names;
-  for (const Arithmetic& arithmetic : spot.under) names.push_back(to_string(arithmetic));
-  return fmt::format("    passes {}{}\n", name_of(spot.slip),
-                     names.size() == arithmetics ? "" : " under " + join(names, "; "));
-}
-
 }  // namespace
 
 void list_blind_cases(std::string_view title, const SelectionOptions& options, const Settings& settings) {
   std::map<std::string, BlindCounts> by_operator;
-  fmt::print("{}: cases that, with their probes, pass zeros, a lost term or the next lower precision\n", title);
+  std::map<std::string, std::size_t> by_looser_finding;
+  fmt::print("{} cases that, with their probes, pass zeros, a lost term or the next lower precision:\n", title);
   for (Selection selection(options); const std::optional<SweepCase> one = selection.next();) {
+    const std::string& op = one->operation.name;
     const std::vector<Arithmetic> arithmetics =
         settings.arithmetic ? std::vector{*settings.arithmetic} : usual_arithmetics(*one);
     const std::vector<BlindSpot> spots = blind_spots(*one, settings.seed, settings.tolerance, arithmetics);
-    BlindCounts& counts = by_operator[one->operation.name];
+    std::vector<std::string> always;
+    for (const BlindSpot& spot : spots) {
+      if (spot.under[0] == arithmetics[0]) {
+        always.emplace_back(name_of(spot.slip));
+        continue;
+      }
+      for (const Arithmetic& arithmetic : spot.under)
+        ++by_looser_finding[fmt::format("{} under {} passes {}", op, to_string(arithmetic), name_of(spot.slip))];
+    }
+    BlindCounts& counts = by_operator[op];
     ++counts.cases;
-    if (spots.empty()) continue;
-    const bool always =
-        std::ranges::any_of(spots, [&](const BlindSpot& spot) { return spot.under[0] == arithmetics[0]; });
-    ++(always ? counts.always : counts.if_looser);
-    fmt::print("  {}\n", printable(one->name));
-    for (const BlindSpot& spot : spots) fmt::print("{}", describe_spot(spot, arithmetics.size()));
+    if (!spots.empty()) ++(always.empty() ? counts.if_looser : counts.always);
+    if (!always.empty()) fmt::print("  {} passes {}\n", printable(one->name), join(always, ", "));
   }
+  if (!by_looser_finding.empty()) fmt::print("And these, which --arithmetic lists:\n");
+  for (const auto& [finding, count] : by_looser_finding)
+    fmt::print("  {} in {} of {} cases\n", finding, count, by_operator[finding.substr(0, finding.find(' '))].cases);
 
   std::vector<Row> rows{{"operator", "cases", "sharp", "blind", "blind under a looser arithmetic"}};
   for (const auto& [op, counts] : by_operator) {
