@@ -84,17 +84,21 @@ constexpr TypeTraits without_offset(TypeTraits traits) {
   return traits;
 }
 
-/// A type with several elements in a block specializes these two in a file of its own, under lib/core.
 template <DataType Type>
-OPSWEEP_API double load_packed(const void* data, std::size_t index);
-template <DataType Type>
-OPSWEEP_API void store_packed(void* data, std::size_t index, double value);
+struct Tag {};
+
+// A type with several elements in a block defines its two in a file of its own, under lib/core.
+#define OPSWEEP_ROW(name, ...)                                                              \
+  OPSWEEP_API double load_packed(Tag<DataType::name>, const void* data, std::size_t index); \
+  OPSWEEP_API void store_packed(Tag<DataType::name>, void* data, std::size_t index, double value);
+OPSWEEP_DATA_TYPES(OPSWEEP_ROW)
+#undef OPSWEEP_ROW
 
 template <DataType Type>
 constexpr TypeTraits packed(TypeTraits traits) {
   traits.numpy_code = "u1";
-  traits.load = [](const void* data, std::size_t index) { return load_packed<Type>(data, index); };
-  traits.store = [](void* data, std::size_t index, double value) { store_packed<Type>(data, index, value); };
+  traits.load = [](const void* data, std::size_t index) { return load_packed(Tag<Type>{}, data, index); };
+  traits.store = [](void* data, std::size_t index, double value) { store_packed(Tag<Type>{}, data, index, value); };
   return traits;
 }
 
