@@ -140,6 +140,12 @@ def test_a_wrong_deep_product_gets_no_time_and_is_named(opsweep, fault, meets):
         opsweep(*arguments, "--arithmetic", meets)
 
 
+def test_no_benchmark_of_a_product_is_blind(opsweep):
+    text = opsweep("selftest", "matmul", "--mode", "benchmark", "--arithmetic", "default").stdout
+    cases = str(len(opsweep.ids("matmul", "--mode", "benchmark")))
+    assert ["matmul", cases, cases, "0", "0"] in [line.split() for line in text.splitlines()]
+
+
 def test_selftest_finds_deep_sums_sharp_and_lists_a_blind_case(opsweep):
     groups = [
         {"op": "matmul", "sweep": {"dtype": "f32", "shape": "1x28672", "columns": 64}},

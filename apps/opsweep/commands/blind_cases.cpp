@@ -15,10 +15,10 @@ struct BlindCounts {
 
 }  // namespace
 
-void list_blind_cases(std::string_view title, const SelectionOptions& options, const Settings& settings) {
+void list_blind_cases(const SelectionOptions& options, const Settings& settings) {
   std::map<std::string, BlindCounts> by_operator;
   std::map<std::string, std::size_t> by_looser_finding;
-  fmt::print("{} cases that, with their probes, pass zeros, a lost term or the next lower precision:\n", title);
+  fmt::print("Cases that, with their probes, pass zeros, a lost term or the next lower precision:\n");
   for (Selection selection(options); const std::optional<SweepCase> one = selection.next();) {
     const std::string& op = one->operation.name;
     const std::vector<Arithmetic> arithmetics =

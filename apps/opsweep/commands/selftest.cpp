@@ -58,15 +58,6 @@ void list_constant_cases(const std::map<std::string, std::vector<SweepCase>>& ca
              blind.size(), total, printable(join(blind, "")));
 }
 
-void list_all_blind_cases(SelectionOptions options, const Settings& settings) {
-  const bool chosen =
-      options.mode || !options.dataset.empty() || std::ranges::any_of(options.targets, looks_like_case_id);
-  list_blind_cases(chosen ? "Selected" : "Precommit", options, settings);
-  if (chosen) return;
-  options.mode = Mode::benchmark;
-  list_blind_cases("Benchmark", options, settings);
-}
-
 }  // namespace
 
 int selftest(const Invocation& invocation) {
@@ -80,7 +71,7 @@ int selftest(const Invocation& invocation) {
   line.positionals("OP", "Operators; by default, all", options.targets);
   line.text("--dataset FILE", "Try your dataset in place of the built-in precommit cases", options.dataset);
   line.integer("--seed N", "Inputs depend on it and on the case (default 0)", settings.seed, 0, INT64_MAX);
-  line.choice<Mode>("--mode NAME", "These cases alone; by default precommit's, and benchmark's for blind cases",
+  line.choice<Mode>("--mode MODE", "precommit (default), nightly or benchmark; benchmark implies --only blind",
                     options.mode);
   std::optional<Part> only;
   line.choice<Part>("--only faults|blind", "Only plant faults, or only look for blind cases", only);
@@ -88,7 +79,9 @@ int selftest(const Invocation& invocation) {
   line.parse();
   options.seed = settings.seed;
   const std::map<std::string, std::vector<SweepCase>> cases = cases_by_operator(options);
-  if (only != Part::faults) list_all_blind_cases(options, settings);
+  // Benchmarks are not there to catch faults, and are too large to run once for each.
+  if (!only && options.mode == Mode::benchmark) only = Part::blind;
+  if (only != Part::faults) list_blind_cases(options, settings);
   if (only == Part::blind) return 0;
   backends.resolve();
 

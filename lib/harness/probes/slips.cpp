@@ -83,7 +83,10 @@ bool Slips::is_rejected(Slip slip, const ReferenceOptions& options) {
   if (found == outputs_.end()) {
     const auto zeros = [&] {
       HostTensor output(validate(case_.operation, case_.inputs));
-      generate(output, 1, [zero = output.to_stored(0)](std::size_t /*i*/) { return zero; });
+      output.set(0, output.to_stored(0));
+      const std::span<std::byte> bytes = output.bytes();
+      for (std::size_t done = size_of(output.info().dtype); done < bytes.size(); done *= 2)
+        std::copy_n(bytes.data(), std::min(done, bytes.size() - done), &bytes[done]);
       return output;
     };
     const auto slipped = [&] { return slip == Slip::lost_term ? without_a_term() : with_fewer_bits(inputs_, bits); };
