@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from folders import Library, compute_folder
+from .folders import Library, compute_folder
 
 SOURCES = ("faults", "onednn", "xnnpack", "onnx_runtime", "ggml", "pytorch")
 RULES = ("`allclose`", "`assert_close`", "`allclose` at 1e-2", "ggml's NMSE", "opsweep")
@@ -84,7 +84,7 @@ def main() -> None:
         elif source in ("onednn", "xnnpack"):
             evidence.compare_rules(source, "default", "backend", source, "default", *PLUGIN_OPERATORS)
         else:
-            for number, library in enumerate(importlib.import_module(source).LIBRARIES):
+            for number, library in enumerate(importlib.import_module(f".{source}", __package__).LIBRARIES):
                 if options.filter.search(library.name):
                     with tempfile.TemporaryDirectory() as scratch:
                         evidence.add_library(library, Path(options.keep or scratch) / f"{source}-{number}")

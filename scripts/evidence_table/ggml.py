@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from folders import Arrays, Library, Params, biased_and_clamped, need, weight_rows
+
+from .folders import Arrays, Library, Params, biased_and_clamped, need, weight_rows
 
 F32, F16, Q8_0, BF16 = 0, 1, 8, 30
 FOLDER = Path(os.environ["GGML_LIBRARIES"])

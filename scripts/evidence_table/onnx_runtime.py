@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from folders import Arrays, Library, Params, UnsupportedError, biased_and_clamped, need, weight_rows
 from onnx import helper, numpy_helper
+
+from .folders import Arrays, Library, Params, UnsupportedError, biased_and_clamped, need, weight_rows
 
 REDUCTIONS = {"sum": "ReduceSum", "mean": "ReduceMean", "sum_square": "ReduceSumSquare"}
 ACTIVATIONS = {"logistic": "Sigmoid", "tanh": "Tanh", "gelu": "Gelu"}

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 import torch
-from folders import Arrays, Library, Params, biased_and_clamped, need
+
+from .folders import Arrays, Library, Params, biased_and_clamped, need
 
 
 def product(dtype: torch.dtype, tf32: bool, f16_sums: bool, op: str, p: Params, t: Arrays) -> np.ndarray:

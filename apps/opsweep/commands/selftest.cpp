@@ -24,7 +24,21 @@ std::map<std::string, std::vector<SweepCase>> cases_by_operator(const SelectionO
   std::map<std::string, std::vector<SweepCase>> cases;
   Selection selection(options);
   while (std::optional<SweepCase> one = selection.next()) cases[one->operation.name].push_back(std::move(*one));
+  // A small case is quick, and says more of a fault that it catches.
+  for (auto& entry : cases) std::ranges::stable_sort(entry.second, {}, &SweepCase::bytes);
   return cases;
+}
+
+/// Other numbers of threads triple the calls, and few faults need them, so they are tried last.
+std::optional<Failure> first_to_catch(const std::string& fault, const std::vector<SweepCase>& cases,
+                                      Settings settings) {
+  settings.variant = fault;
+  settings.sweep_threads = false;
+  if (fault != control) {
+    if (std::optional<Failure> failure = first_failure(cases, settings)) return failure;
+  }
+  settings.sweep_threads = true;
+  return first_failure(cases, settings);
 }
 
 std::vector<std::string> faults_of(const SweepCase& one, const Settings& settings) {
@@ -65,7 +79,6 @@ int selftest(const Invocation& invocation) {
   BackendFlags backends;
   backends.default_names = {"faults"};
   Settings& settings = backends.settings;
-  settings.sweep_threads = true;
   settings.repeat = 2;  // A race shows only from one run to the next.
   SelectionOptions options{.skip_rejected = true};
   line.positionals("OP", "Operators; by default, all", options.targets);
@@ -90,8 +103,7 @@ int selftest(const Invocation& invocation) {
   std::size_t survivors = 0;
   for (const auto& [op, own_cases] : cases) {
     for (const std::string& fault : faults_of(own_cases.front(), settings)) {
-      settings.variant = fault;
-      const std::optional<Failure> failure = first_failure(own_cases, settings);
+      const std::optional<Failure> failure = first_to_catch(fault, own_cases, settings);
       if (fault == control) {
         if (failure) throw UsageError("{} fails with no fault planted: {}", failure->one.name, failure->result.reason);
         continue;

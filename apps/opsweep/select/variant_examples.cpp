@@ -14,9 +14,9 @@ namespace {
 /// The smallest case would leave most items of a work-group idle, and so hide a race.
 double distance_from_ideal_size(const SweepCase& valid) {
   constexpr double ideal_elements = 1500;
-  const auto elements =
-      static_cast<double>(std::max(valid.inputs[0].elements(), validate(valid.operation, valid.inputs).elements()));
-  return std::abs(std::log(elements / ideal_elements));
+  std::size_t largest = validate(valid.operation, valid.inputs).elements();
+  for (const TensorInfo& input : valid.inputs) largest = std::max(largest, input.elements());
+  return std::abs(std::log(static_cast<double>(largest) / ideal_elements));
 }
 
 std::vector<std::string> variants_if_supported(const Backend& backend, const SweepCase& valid) {
