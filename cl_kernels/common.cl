@@ -153,6 +153,46 @@ INLINE float max_keeping_nan(float a, float b) {
 }
 #endif
 
+// a * b + c, clamped to [0, 1].
+INLINE float saturated_mad(float a, float b, float c) {
+#if NVIDIA
+  asm("fma.rn.sat.f32 %0, %0, %1, %2;" : "+f"(a) : "f"(b), "f"(c));
+  return a;
+#else
+  return fmin(fmax(a * b + c, 0.0f), 1.0f);
+#endif
+}
+
+#define CACHE_LINE_BYTES 128
+
+// Starts loading a cache line into the L2 cache, for a kernel whose registers leave too few loads in flight. It is only
+// a hint, which other devices go without.
+INLINE void prefetch_line(Input at) {
+#if NVIDIA
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(at));
+#endif
+}
+
+// The larger of each pair of 16-bit halves.
+INLINE uint max_halves(uint a, uint b) {
+#if NVIDIA >= 90
+  asm("max.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#else
+  return as_uint(max(as_ushort2(a), as_ushort2(b)));
+#endif
+}
+
+// log2(x) for x >= 1, within 2^-22 or 3 ulp, whichever is more.
+INLINE float quick_log2(float x) {
+#if NVIDIA
+  asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return log2(x);
+#endif
+}
+
 // 2^t within 3 ulp, for any t. A subnormal result may be flushed to 0.
 INLINE float quick_exp2(float t) {
 #if NVIDIA

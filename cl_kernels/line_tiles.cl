@@ -1,22 +1,15 @@
 // Caches short contiguous lines in local memory, for the `short_lines` kernels of softmax and reduce.
 //
-// Those kernels give each work-item a line. If it read that line itself, adjacent work-items would be a line apart and
-// their accesses would not coalesce. So the work-group moves its lines, a tile, in packets, and each work-item then
-// works in local memory.
+// Such lines are not whole packets, or are too short to share. So the work-group moves a run of lines, a tile, in
+// aligned packets, and its work-items then take single elements from local memory.
 //
-// Needs TYPE. If the line's length is bounded at build time, define TILE_PACKETS first: the packets that each work-item
-// loads, all at once. The tile must then have room for all of them, and otherwise for its lines in whole packets.
+// Build options: TYPE; TILE_BATCH, the packets that a work-item loads at once. A tile needs room for the packets that
+// its lines touch.
 #pragma once
 
 #include "packets.cl"
 
 #define TILE_WIDTH (16 / SIZE_OF(TYPE))
-
-#ifdef TILE_PACKETS
-#define TILE_BATCH TILE_PACKETS
-#else
-#define TILE_BATCH 1
-#endif
 
 // An element's bits.
 #if SIZE_OF(TYPE) == 1
@@ -29,47 +22,43 @@ typedef uint Element;
 #error "line_tiles.cl takes elements of 1, 2 or 4 bytes"
 #endif
 
-// The elements [begin, end) of the tensor that a work-group's tile holds.
+// A work-group's lines, which are the elements [begin, end). The tile starts at `origin`, on a packet of the tensor.
 typedef struct {
-  uint begin;
-  uint end;
+  uint first_line, lines;
+  uint origin, begin, end;
 } TileRange;
 
-INLINE TileRange tile_range(uint lines, uint length) {
-  const uint items = get_local_size(0);
-  const uint begin = get_group_id(0) * items * length;
-  const TileRange range = {begin, min(begin + items * length, lines * length)};
+INLINE TileRange tile_range(uint all_lines, uint length, uint tile_lines) {
+  TileRange range;
+  range.first_line = get_group_id(0) * tile_lines;
+  range.lines = min(tile_lines, all_lines - range.first_line);
+  range.begin = range.first_line * length;
+  range.end = range.begin + range.lines * length;
+  range.origin = range.begin / TILE_WIDTH * TILE_WIDTH;
   return range;
 }
 
-// Loads TILE_BATCH packets, one work-group apart, from packet `first` of the tile on. Elements past its end are 0.
-INLINE void load_tile_batch(local uint4* tile, Input x, TileRange range, uint first) {
-  const uint items = get_local_size(0);
-  Packet packets[TILE_BATCH];
-  UNROLL for (int p = 0; p < TILE_BATCH; ++p) {
-    packets[p] = load_packet(x, TYPE, TILE_WIDTH, range.begin + TILE_WIDTH * (first + p * items), 0, range.end);
-  }
-  UNROLL for (int p = 0; p < TILE_BATCH; ++p) {
-    tile[first + p * items] = (uint4)(packets[p].word[0], packets[p].word[1], packets[p].word[2], packets[p].word[3]);
-  }
+INLINE local Element* line_in_tile(local uint4* tile, TileRange range, uint line, uint length) {
+  return (local Element*)tile + (range.begin - range.origin + line * length);
 }
 
-// Ends with a barrier, so every work-item of the group must call it.
-INLINE void load_tile(local uint4* tile, Input x, TileRange range, uint length) {
-  const uint item = get_local_id(0);
-#ifdef TILE_PACKETS
-  load_tile_batch(tile, x, range, item);
-#else
+// `elements` is the tensor's size. It ends with a barrier, so every work-item of the group must call it.
+INLINE void load_tile(local uint4* tile, Input x, TileRange range, uint elements) {
   const uint items = get_local_size(0);
-  const uint elements = range.end - range.begin;
-  // A full, aligned tile is whole packets, so the loop needs no branch and its loads can overlap.
-  if (elements == items * length && items >= TILE_WIDTH && is_aligned(x, TYPE, TILE_WIDTH, range.begin)) {
-    global const uint4* packets = (global const uint4*)(x + (size_t)range.begin * SIZE_OF(TYPE));
-    UNROLL_LOADS for (uint p = item; p < elements / TILE_WIDTH; p += items) tile[p] = packets[p];
-  } else {
-    for (uint p = item; range.begin + p * TILE_WIDTH < range.end; p += items) load_tile_batch(tile, x, range, p);
+  // The packets that can be loaded with no test of their own. At most one is left, unless x is not aligned.
+  const uint whole =
+      is_aligned(x, TYPE, TILE_WIDTH, 0) ? (min(range.end + TILE_WIDTH - 1, elements) - range.origin) / TILE_WIDTH : 0;
+  global const uint4* from = (global const uint4*)(x + (size_t)range.origin * SIZE_OF(TYPE));
+  NO_UNROLL for (uint first = get_local_id(0); first < whole; first += TILE_BATCH * items) {
+    uint4 words[TILE_BATCH];
+    UNROLL for (int k = 0; k < TILE_BATCH; ++k) words[k] = from[min(first + k * items, whole - 1)];
+    UNROLL for (int k = 0; k < TILE_BATCH; ++k) {
+      if (first + k * items < whole) tile[first + k * items] = words[k];
+    }
   }
-#endif
+  NO_UNROLL for (uint i = whole * TILE_WIDTH + get_local_id(0); range.origin + i < range.end; i += items) {
+    ((local Element*)tile)[i] = (Element)load_bits(x, TYPE, range.origin + i);
+  }
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
@@ -77,9 +66,16 @@ INLINE void load_tile(local uint4* tile, Input x, TileRange range, uint length) 
 INLINE void store_tile(Output y, local const uint4* tile, TileRange range) {
   barrier(CLK_LOCAL_MEM_FENCE);
   const uint items = get_local_size(0);
-  for (uint p = get_local_id(0); range.begin + TILE_WIDTH * p < range.end; p += items) {
-    const uint4 words = tile[p];
-    const Packet packet = {{words.x, words.y, words.z, words.w}};
-    store_packet(y, TYPE, TILE_WIDTH, range.begin + TILE_WIDTH * p, 0, range.end, packet);
+  const uint begin = range.begin - range.origin;
+  const uint end = range.end - range.origin;
+  y += (size_t)range.origin * SIZE_OF(TYPE);
+  // Whole packets, and then single elements before and after them.
+  const uint first = begin > 0;
+  const uint last = is_aligned(y, TYPE, TILE_WIDTH, 0) ? max(end / TILE_WIDTH, first) : first;
+  NO_UNROLL for (uint p = first + get_local_id(0); p < last; p += items)((global uint4*)y)[p] = tile[p];
+  const uint stored = (last - first) * TILE_WIDTH;
+  NO_UNROLL for (uint i = begin + get_local_id(0); i + stored < end; i += items) {
+    const uint at = i < first * TILE_WIDTH ? i : i + stored;
+    store_bits(y, TYPE, at, ((local const Element*)tile)[at]);
   }
 }

@@ -13,6 +13,13 @@ typedef struct {
   uint word[4];
 } Packet;
 
+INLINE Packet packet_of(uint4 words) {
+  const Packet packet = {{words.x, words.y, words.z, words.w}};
+  return packet;
+}
+
+INLINE uint4 words_of(Packet packet) { return (uint4)(packet.word[0], packet.word[1], packet.word[2], packet.word[3]); }
+
 // The packet at element `index`. It must lie wholly inside the tensor, and `is_aligned` must hold. So too for stores.
 INLINE Packet load_aligned(Input data, int type, int width, uint index) {
   const Input at = data + (size_t)index * SIZE_OF(type);
@@ -23,14 +30,13 @@ INLINE Packet load_aligned(Input data, int type, int width, uint index) {
   if (bytes == 4) words.x = *(global const uint*)at;
   if (bytes == 2) words.x = *(global const ushort*)at;
   if (bytes == 1) words.x = *at;
-  const Packet packet = {{words.x, words.y, words.z, words.w}};
-  return packet;
+  return packet_of(words);
 }
 
 INLINE void store_aligned(Output data, int type, int width, uint index, Packet packet) {
   const Output at = data + (size_t)index * SIZE_OF(type);
   const int bytes = width * SIZE_OF(type);
-  if (bytes == 16) *(global uint4*)at = (uint4)(packet.word[0], packet.word[1], packet.word[2], packet.word[3]);
+  if (bytes == 16) *(global uint4*)at = words_of(packet);
   if (bytes == 8) *(global uint2*)at = (uint2)(packet.word[0], packet.word[1]);
   if (bytes == 4) *(global uint*)at = packet.word[0];
   if (bytes == 2) *(global ushort*)at = (ushort)packet.word[0];
@@ -129,4 +135,32 @@ INLINE void put_int(Packet* packet, int type, int lane, int value) {
 
 INLINE void put_float(Packet* packet, int type, int lane, float value) {
   put_bits(packet, type, lane, float_to_bits(value, type));
+}
+
+// A mask of the lanes of the packet at `index` that lie in [begin, end). The packet must not end before `begin`.
+INLINE uint lanes_within(int width, uint index, uint begin, uint end) {
+  return (1u << min(sub_sat(end, index), (uint)width)) - (1u << sub_sat(begin, index));
+}
+
+// A packet that lies wholly inside the tensor, at any alignment. Unlike load_packet it has no branch, so it suits a
+// kernel whose packets are seldom aligned.
+INLINE Packet load_unaligned(Input data, int type, int width, uint index) {
+  const Input at = data + (size_t)index * SIZE_OF(type);
+  Packet packet = {{0}};
+#if NVIDIA >= 35
+  // Reads the aligned words that hold the packet, and shifts them into place. Each has a byte of the tensor in it, so
+  // none can fault.
+  if (SIZE_OF(type) < 4 && width * SIZE_OF(type) >= 4) {
+    const int count = width * SIZE_OF(type) / 4;
+    const uint skew = (uint)(size_t)at % 4;
+    global const uint* words = (global const uint*)(at - skew);
+    UNROLL for (int i = 0; i < count; ++i) {
+      const uint next = i + 1 < count || skew > 0 ? words[i + 1] : 0;
+      asm("shf.r.wrap.b32 %0, %1, %2, %3;" : "=r"(packet.word[i]) : "r"(words[i]), "r"(next), "r"(8 * skew));
+    }
+    return packet;
+  }
+#endif
+  UNROLL for (int lane = 0; lane < width; ++lane) put_bits(&packet, type, lane, load_bits(at, type, lane));
+  return packet;
 }

@@ -1,7 +1,7 @@
 // pool2d on NHWC images. A work-item computes one packet of channels for a strip: ROWS outputs, one below the other.
 //
 // Build options: those of pool2d_forms.cl, and
-//   STRIDE  1 or 2: the vertical stride of a TAPS x TAPS window. The outputs of a strip share the rows that they load.
+//   STRIDE  1 to 3: the vertical stride of a TAPS x TAPS window. The outputs of a strip share the rows that they load.
 //           0: any window and stride, with ROWS = 1.
 //   TAPS    taps of one row that are loaded together
 //   ROWS    outputs in a strip
@@ -45,15 +45,26 @@ INLINE Window window_of(Geometry g, uint item) {
 // The taps along one axis that are not padding, for a window that starts at `start`.
 INLINE uint taps_inside(Axis axis, int start) { return min(start + axis.window, axis.size) - max(start, 0); }
 
+// The three channels of an RGB image make a packet too, which moves an element at a time, at any alignment.
+#define IS_RGB (WIDTH == 3)
+
+INLINE Packet load_pixel(Input x, uint index, bool aligned) {
+  if (!IS_RGB) return aligned ? load_aligned(x, TYPE, WIDTH, index) : load_packet(x, TYPE, WIDTH, index, 0, UINT_MAX);
+  Packet packet = {{0}};
+  EACH(lane, WIDTH) put_bits(&packet, TYPE, lane, load_bits(x + (size_t)index * SIZE_OF(TYPE), TYPE, lane));
+  return packet;
+}
+
 // Gives padding, with no load, for a tap that is outside the image or not `wanted`.
 INLINE Packet load_tap(Input x, Geometry g, Window w, uint row, uint column, bool wanted, bool aligned) {
   if (!wanted || w.top + row >= g.height.size || w.left + column >= g.width.size) return padding();
-  const uint index = w.source + (row * g.width.size + column) * g.channels;
-  return aligned ? load_aligned(x, TYPE, WIDTH, index) : load_packet(x, TYPE, WIDTH, index, 0, UINT_MAX);
+  return load_pixel(x, w.source + (row * g.width.size + column) * g.channels, aligned);
 }
 
 INLINE void store_result(Output y, uint index, Packet result, bool aligned) {
-  if (aligned) {
+  if (IS_RGB) {
+    EACH(lane, WIDTH) store_bits(y + (size_t)index * SIZE_OF(TYPE), TYPE, lane, bits_at(result, TYPE, lane));
+  } else if (aligned) {
     store_aligned(y, TYPE, WIDTH, index, result);
   } else {
     store_packet(y, TYPE, WIDTH, index, 0, UINT_MAX, result);
@@ -104,7 +115,7 @@ INLINE void pool_strip(Input x, Output y, Geometry g, Window w, Scaling scaling)
     Accumulator all = rows[r * STRIDE];
     EACH(row, TAPS - 1) all = merge(all, rows[r * STRIDE + row + 1]);
     const Packet result = finish(all, columns * taps_inside(g.height, w.top + r * STRIDE), scaling);
-    store_aligned(y, TYPE, WIDTH, w.target + r * g.width.outputs * g.channels, result);
+    store_result(y, w.target + r * g.width.outputs * g.channels, result, true);
   }
 }
 #endif
@@ -114,7 +125,7 @@ kernel void pool2d(INPUT(x), OUTPUT(y), Geometry g, Scaling scaling) {
   OPEN(y);
   if (get_global_id(0) >= g.items) return;
   Window w = window_of(g, get_global_id(0));
-  if (is_aligned(x, TYPE, WIDTH, 0) && is_aligned(y, TYPE, WIDTH, 0)) {
+  if (IS_RGB || (is_aligned(x, TYPE, WIDTH, 0) && is_aligned(y, TYPE, WIDTH, 0))) {
 #if STRIDE
     pool_strip(x, y, g, w, scaling);
 #else

@@ -48,7 +48,7 @@ INLINE uint finish_lane(Sum sum, uint taps, float factor, Scaling scaling) {
 #elif IS_BYTE_CODE(TYPE)
 
 // Codes are held as code - lowest code. Each word of a packet gives two Words: bytes 0 and 2, then bytes 1 and 3.
-#define WORDS (WIDTH == 1 ? 1 : WIDTH / 2)
+#define WORDS (WIDTH <= 2 ? WIDTH : (WIDTH + 1) / 2)
 typedef uint Word;
 typedef int Sum;
 
@@ -57,16 +57,7 @@ typedef int Sum;
 
 INLINE Word word_of(Packet packet, int w) { return ((packet.word[w / 2] >> (w % 2 * 8)) ^ PADDING) & 0x00FF00FFu; }
 
-INLINE Word merge_words(Word a, Word b) {
-#if AVERAGE
-  return a + b;
-#elif NVIDIA >= 90
-  asm("max.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
-  return a;
-#else
-  return as_uint(max(as_ushort2(a), as_ushort2(b)));
-#endif
-}
+INLINE Word merge_words(Word a, Word b) { return AVERAGE ? a + b : max_halves(a, b); }
 
 INLINE Sum lane_of(const Word* words, int lane) {
   return words[lane / 4 * 2 + lane % 2] >> (lane / 2 % 2 * 16) & 0xFFFF;

@@ -7,7 +7,7 @@
 //   tap     one pixel of a window
 //   depth   the length of each dot product: taps times the input channels of a group
 //
-// Build option: TYPE, the input's.
+// Build options: TYPE, the input's; CLAMPS, which may be 0 only if the clamp of codes is the whole range of their type.
 #pragma once
 
 #include "output_stage.cl"
@@ -39,7 +39,6 @@ typedef struct {
   int input_zero;                // The input's offset, which is what padding reads as.
   int weight_flip, weight_zero;  // A weight's byte xor weight_flip is an int8, whose offset is weight_zero.
   int stores_sums;               // The output is s32, and is not rescaled.
-  int small_sums;                // Every sum is within +-2^29, as rescale_small needs.
   int single_rounding, out_offset, lowest_code, highest_code;
   float low, high;  // The clamp of a float output.
 } Layer;
@@ -166,7 +165,7 @@ typedef struct {
   global const OutputStage* output_stages;
   uint count;
   int multiplier[4], shift[4];
-  bool fast_store;  // All four exist and can be stored at once, no bias remains to be added, and rescale_small applies.
+  bool fast_store;  // All four exist and can be stored at once, no bias remains to be added, and rescale_fast applies.
 } OutputChannels;
 
 // `first` is the first of the four channels, and `count` the number that remain from there. Four output stages are read
@@ -180,45 +179,70 @@ INLINE OutputChannels load_channels(global const OutputStage* output_stages, uin
   channels.fast_store = count >= 4 && aligned && layer.group_outputs * layer.groups % 4 == 0 && first % 4 == 0;
   UNROLL for (int c = 0; c < 4; ++c) {
     channels.multiplier[c] = output_stages[c].multiplier;
-    channels.shift[c] = min(output_stages[c].shift, 30);  // A small sum rounds to 0 from 30 on.
+    channels.shift[c] = output_stages[c].shift;
     if (QUANTIZED)
-      channels.fast_store &=
-          output_stages[c].bias == 0 && (layer.stores_sums || (layer.small_sums && output_stages[c].shift > 0));
+      channels.fast_store &= output_stages[c].bias == 0 && (layer.stores_sums || output_stages[c].shift > 1);
   }
   return channels;
 }
 
-// A cheaper `rescale`, for v within +-2^29 and a shift of 1 to 30. The high word of 4 v * multiplier is the product
-// with one fraction bit, which is enough for both roundings, so no 64-bit arithmetic is needed. `rounds_twice` is 0 or
-// 1.
-INLINE int rescale_small(int v, int multiplier, int shift, int rounds_twice) {
-  int doubled = (1 << shift) + (v < 0 ? -rounds_twice : rounds_twice);
-#if NVIDIA  // The compiler would otherwise split this into a multiplication and an addition.
-  asm("mad.hi.s32 %0, %1, %2, %0;" : "+r"(doubled) : "r"(4 * v), "r"(multiplier));
+#if QUANTIZED
+
+// rescale_right, for a shift of at least 2. The roundings then have a word each: the first adds 2^30, and the second
+// 2^(30 + shift), less 2^31 for a negative value.
+INLINE int rescale_fast(int v, int multiplier, int shift, bool single_rounding) {
+#if NVIDIA  // This pair becomes one instruction, which the compiler would not find.
+  const int negative = v & (single_rounding ? 0 : INT_MIN);
+  int high = (1 << (shift - 2)) + (negative >> 31);
+  asm("{ .reg .u32 low; mad.lo.cc.u32 low, %1, %2, %3; madc.hi.s32 %0, %1, %2, %0; }"
+      : "+r"(high)
+      : "r"(v), "r"(multiplier), "r"(negative | (single_rounding ? 0 : 1 << 30)));
+  return high >> (shift - 1);
 #else
-  doubled = mad_hi(4 * v, multiplier, doubled);
+  return rescale_right(v, multiplier, shift, single_rounding);
 #endif
-  return doubled >> (shift + 1);
 }
 
-// Needs fast_store.
-INLINE void store_results_fast(Output y, uint index, Sum4 sums, const OutputChannels* channels, Layer layer) {
+// Clamps four results, whose offset is not yet added, and packs them in a word.
+INLINE uint pack_codes(int4 scaled, Layer layer) {
+  int4 codes = scaled + layer.out_offset;
+  // Oclgrind misreads a scalar limit.
+  if (CLAMPS || NVIDIA < 75) codes = min(max(codes, (int4)layer.lowest_code), (int4)layer.highest_code);
+#if NVIDIA >= 75  // Each instruction saturates two codes, and shifts them in below the earlier ones.
+#if TYPE == QASYMM8
+#define PACK "cvt.pack.sat.u8.s32.b32 "
+#else
+#define PACK "cvt.pack.sat.s8.s32.b32 "
+#endif
+  uint word;
+  asm("{ .reg .b32 high; " PACK "high, %4, %3, 0; " PACK "%0, %2, %1, high; }"
+      : "=r"(word)
+      : "r"(codes.x), "r"(codes.y), "r"(codes.z), "r"(codes.w));
+  return word;
+#else
+  return as_uint(convert_uchar4(codes & 0xFF));
+#endif
+}
+
+#endif
+
+// Needs fast_store. Stores nothing unless `wanted`, but computes anyway, since a branch around the arithmetic would
+// keep the compiler from overlapping that of neighbouring results.
+INLINE void store_results_fast(Output y, uint index, Sum4 sums, const OutputChannels* channels, Layer layer,
+                               bool wanted) {
 #if QUANTIZED
   if (layer.stores_sums) {
-    *(global uint4*)(y + (size_t)index * 4) = sums;
+    if (wanted) *(global uint4*)(y + (size_t)index * 4) = sums;
     return;
   }
-  const int v[4] = {sums.x, sums.y, sums.z, sums.w};
-  Packet codes = {{0}};
+  int v[4] = {sums.x, sums.y, sums.z, sums.w};
   UNROLL for (int c = 0; c < 4; ++c) {
-    const int scaled = rescale_small(v[c], channels->multiplier[c], channels->shift[c], 1 - layer.single_rounding);
-    const int code = min(max(scaled + layer.out_offset, layer.lowest_code), layer.highest_code);
-    if (c == 0) codes.word[0] = code;  // The later lanes overwrite its upper bytes.
-    if (c > 0) put_bits(&codes, TYPE, c, code);
+    v[c] = rescale_fast(v[c], channels->multiplier[c], channels->shift[c], layer.single_rounding);
   }
-  store_aligned(y, TYPE, 4, index, codes);
+  const uint codes = pack_codes((int4)(v[0], v[1], v[2], v[3]), layer);
+  if (wanted) *(global uint*)(y + index) = codes;
 #else
-  *(global float4*)(y + (size_t)index * 4) = CLAMPED(sums, layer);
+  if (wanted) *(global float4*)(y + (size_t)index * 4) = CLAMPED(sums, layer);
 #endif
 }
 
@@ -231,7 +255,7 @@ INLINE void store_results_singly(Output y, uint index, Sum4 sums, const OutputCh
 
 INLINE void store_results(Output y, uint index, Sum4 sums, const OutputChannels* channels, Layer layer) {
   if (channels->fast_store) {
-    store_results_fast(y, index, sums, channels, layer);
+    store_results_fast(y, index, sums, channels, layer, true);
   } else {
     store_results_singly(y, index, sums, channels, layer);
   }

@@ -1,5 +1,5 @@
-// The primitives of product_tiled.cl: copies from global to local memory, and the product of one slice. Each has a
-// version for NVIDIA's asynchronous copies and tensor cores, and a portable one with the same data layout.
+// The product of one slice, for product_tiled.cl. It has a version for NVIDIA's tensor cores, and a portable one with
+// the same data layout.
 //
 //   slice     64 bytes of the depth: four packets of four words
 //   warp      32 consecutive work-items, on any device. It multiplies FRAGMENTS fragments by 32 columns.
@@ -14,32 +14,9 @@
 
 #include "product.cl"
 
-#if NVIDIA >= 80
+#define TENSOR_CORES (NVIDIA >= 80 && QUANTIZED)
 
-// A copy is complete only after commit_copies has closed its batch, and wait_for_copies has waited for that batch.
-INLINE void begin_copy(local uint4* to, global const uint4* from) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" : : "r"((uint)(size_t)to), "l"(from) : "memory");
-}
-
-INLINE void begin_word_copy(local uint* to, global const uint* from) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" : : "r"((uint)(size_t)to), "l"(from) : "memory");
-}
-
-INLINE void commit_copies(void) { asm volatile("cp.async.commit_group;" : : : "memory"); }
-
-// Waits until at most the latest PIPELINE_DEPTH - 2 batches are in flight.
-INLINE void wait_for_copies(void) { asm volatile("cp.async.wait_group %0;" : : "n"(PIPELINE_DEPTH - 2) : "memory"); }
-
-#else
-
-INLINE void begin_copy(local uint4* to, global const uint4* from) { *to = *from; }
-INLINE void begin_word_copy(local uint* to, global const uint* from) { *to = *from; }
-INLINE void commit_copies(void) {}
-INLINE void wait_for_copies(void) {}
-
-#endif
-
-#if NVIDIA >= 80 && QUANTIZED
+#if TENSOR_CORES
 
 #if TYPE == QASYMM8
 #define MMA "mma.sync.aligned.m16n8k32.row.col.s32.s8.u8.s32"

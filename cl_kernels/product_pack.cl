@@ -86,11 +86,18 @@ INLINE uint weight_word(Input w, Layer layer, uint column, uint word) {
   return bits;
 }
 
-// For product_dot.cl: [column, word], with `words` in each column.
-kernel void pack_columns(INPUT(w), Layer layer, uint words, uint count, global uint* packed) {
+// For product_dot.cl: [set, run of `teams` columns, packet, column in the run, word]. A set's columns are padded with 0
+// to `columns`.
+kernel void pack_columns(INPUT(w), Layer layer, uint columns, uint packets, uint teams, uint count,
+                         global uint* packed) {
   OPEN(w);
   const uint index = get_global_id(0);
-  if (index < count) packed[index] = weight_word(w, layer, index / words, index % words);
+  if (index >= count) return;
+  const uint padded_column = index / 4 / teams / packets * teams + index / 4 % teams;
+  const uint column = padded_column % columns;
+  const uint word = index / 4 / teams % packets * 4 + index % 4;
+  const uint first = padded_column / columns * layer.group_outputs;
+  packed[index] = column < layer.group_outputs ? weight_word(w, layer, first + column, word) : 0;
 }
 
 // One slice of a warp's weights: 32 columns of 16 words.

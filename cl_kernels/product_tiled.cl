@@ -8,8 +8,10 @@
 //   WARPS_DOWN, WARPS_ACROSS  the grid of warps in a work-group
 //   FRAGMENTS                 fragments of each warp
 //   PIPELINE_DEPTH            buffers in the ring, at least 2
+//   STREAMED                  the layer and the tiling suit product_stream.cl
 //   RAGGED                    a tap's channels are not whole packets, but most packets still lie within one tap
 
+#include "copies.cl"
 #include "product_fragments.cl"
 
 #define ITEMS (WARP_SIZE * WARPS_DOWN * WARPS_ACROSS)
@@ -21,6 +23,13 @@
 // A work-item loads the same packet of the slice for this many rows.
 #define WINDOWS_PER_ITEM (INPUT_PACKETS / ITEMS)
 #define WIDTH (16 / SIZE_OF(TYPE))
+
+#if STREAMED
+#include "product_stream.cl"
+#if 2 * INPUT_STEPS * INPUT_PACKETS > PIPELINE_DEPTH * (INPUT_PACKETS + WEIGHT_PACKETS)
+#error "the ring of buffers is too small for product_stream.cl"
+#endif
+#endif
 
 // A position along the depth: the tap in row `i` and column `j` of the window, and an input channel. Past the end of
 // the depth, `i` is at least the window's height.
@@ -101,6 +110,10 @@ typedef struct {
   uint weight_tile;              // Its index in the packed weights.
 } Tile;
 
+// Where this work-item's warp starts within the tile.
+INLINE uint warp_row(void) { return (uint)get_local_id(0) / WARP_SIZE / WARPS_ACROSS * 8 * FRAGMENTS; }
+INLINE uint warp_column(void) { return (uint)get_local_id(0) / WARP_SIZE % WARPS_ACROSS * 32; }
+
 // From the slowest to the fastest, work-groups count: matrix, tile down, tile across.
 INLINE Tile locate_tile(Layer layer) {
   const uint index = get_group_id(0);
@@ -133,52 +146,87 @@ INLINE void store_sums(Output y, const Sum4* sums, global const OutputStage* out
   if (column >= layer.group_outputs) return;
   const uint channel = tile.group * layer.group_outputs + column;
   const OutputChannels channels = load_channels(output_stages, layer.group_outputs - column, y, channel, layer);
+  const uint row_length = layer.groups * layer.group_outputs;
+  const uint first = (tile.first_pixel + first_row) * row_length + channel;
+  // Two loops, so that the usual one is short and has no branches.
+  if (channels.fast_store && tile.first_row + TILE_ROWS <= layer.rows) {
+    UNROLL for (int i = 0; i < 2 * FRAGMENTS; ++i) {
+      store_results_fast(y, first + (i / 2 * 8 + i % 2) * row_length, sums[i], &channels, layer, true);
+    }
+    return;
+  }
   UNROLL for (int i = 0; i < 2 * FRAGMENTS; ++i) {
-    const uint row = first_row + i / 2 * 8 + i % 2;
-    const uint index = (tile.first_pixel + row) * layer.groups * layer.group_outputs + channel;
-    if (row < layer.rows) store_results(y, index, sums[i], &channels, layer);
+    const uint row = i / 2 * 8 + i % 2;
+    if (first_row + row < layer.rows) store_results(y, first + row * row_length, sums[i], &channels, layer);
   }
 }
 
-// The weights come from pack_tiles. The work-group must have exactly ITEMS work-items.
-kernel void tiled(INPUT(x), OUTPUT(y), Layer layer, global const OutputStage* output_stages,
-                  global const uint4* weights, int slices) {
-  local uint4 buffers[PIPELINE_DEPTH][INPUT_PACKETS + WEIGHT_PACKETS];
-  OPEN(x);
-  OPEN(y);
-  const uint item = get_local_id(0);
-  const Tile tile = locate_tile(layer);
+// The packets of one slice in local memory.
+#define SLICE_PACKETS (INPUT_PACKETS + WEIGHT_PACKETS)
 
-  // What this work-item loads.
+// Each round starts loading slice `next`, and multiplies the slice that was started PIPELINE_DEPTH - 1 rounds ago. The
+// barrier shows that slice to all warps, and frees the buffer that the round before multiplied.
+INLINE void add_slices(Sum4* sums, Input x, global const uint4* weights, int slices, Tile tile, Layer layer,
+                       local uint4* buffers) {
+  const uint item = get_local_id(0);
   Window windows[WINDOWS_PER_ITEM];
   locate_windows(windows, tile, layer);
   DepthPosition position = {0, 0, 0};
   position = advance(position, item % 4 * WIDTH, layer);
-  weights += (size_t)tile.weight_tile * slices * WEIGHT_PACKETS + item;
-
-  // What it accumulates.
-  const uint warp_lane = item % WARP_SIZE;
-  const uint warp_row = item / WARP_SIZE / WARPS_ACROSS * 8 * FRAGMENTS;
-  const uint warp_column = item / WARP_SIZE % WARPS_ACROSS * 32;
-  const uint column = tile.first_column + warp_column + warp_lane / 4 * 4;
-  output_stages += tile.matrix * layer.group_outputs + column;
-  Sum4 sums[2 * FRAGMENTS];
-  UNROLL for (int i = 0; i < 2 * FRAGMENTS; ++i) sums[i] = initial_sums(output_stages);
-
-  // Each round starts loading slice `next`, and multiplies the slice that was started PIPELINE_DEPTH - 1 rounds ago.
-  // The barrier shows that slice to all warps, and frees the buffer that the round before multiplied.
+  weights += item;
   for (int next = 0; next < slices + PIPELINE_DEPTH - 1; ++next) {
-    wait_for_copies();
+    WAIT_FOR_COPIES(PIPELINE_DEPTH - 2);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (next < slices) load_slice(x, windows, position, weights, layer, buffers[(uint)next % PIPELINE_DEPTH] + item);
+    if (next < slices) {
+      load_slice(x, windows, position, weights, layer, buffers + (uint)next % PIPELINE_DEPTH * SLICE_PACKETS + item);
+    }
     commit_copies();
     position = advance(position, 4 * WIDTH, layer);
     weights += WEIGHT_PACKETS;
     if (next >= PIPELINE_DEPTH - 1) {
-      local const uint4* slice = buffers[(uint)(next + 1) % PIPELINE_DEPTH];
-      add_slice(sums, slice + 4 * warp_row, slice + INPUT_PACKETS + 4 * warp_column, warp_lane, layer.weight_zero);
+      local const uint4* slice = buffers + (uint)(next + 1) % PIPELINE_DEPTH * SLICE_PACKETS;
+      add_slice(sums, slice + 4 * warp_row(), slice + INPUT_PACKETS + 4 * warp_column(), item % WARP_SIZE,
+                layer.weight_zero);
     }
   }
+}
 
-  store_sums(y, sums, output_stages, tile, tile.first_row + warp_row + warp_lane % 4 * 2, column, layer);
+#if STREAMED
+// Rows past the last read the last again, and are not stored.
+INLINE Stream stream_of(Input x, global const uint4* weights, int slices, Tile tile, Layer layer) {
+  const uint item = get_local_id(0);
+  const uint packets = layer.depth / WIDTH;
+  Stream stream = {.packets_left = sub_sat(packets, item % 4),
+                   .weights = weights + 4 * warp_column() + item % WARP_SIZE,
+                   .slices = slices};
+  UNROLL for (int i = 0; i < WINDOWS_PER_ITEM; ++i) {
+    const uint row = min(tile.first_row + (item + i * ITEMS) / 4, layer.rows - 1);
+    stream.rows[i] = (global const uint4*)x + ((tile.first_pixel + row) * packets + item % 4);
+  }
+  return stream;
+}
+#endif
+
+// The weights come from pack_tiles. The work-group must have exactly ITEMS work-items.
+kernel void tiled(INPUT(x), OUTPUT(y), Layer layer, global const OutputStage* output_stages,
+                  global const uint4* weights, int slices) {
+  local uint4 buffers[PIPELINE_DEPTH * SLICE_PACKETS];
+  OPEN(x);
+  OPEN(y);
+  const Tile tile = locate_tile(layer);
+  weights += (size_t)tile.weight_tile * slices * WEIGHT_PACKETS;
+
+  const uint warp_lane = (uint)get_local_id(0) % WARP_SIZE;
+  const uint column = tile.first_column + warp_column() + warp_lane / 4 * 4;
+  output_stages += tile.matrix * layer.group_outputs + column;
+  Sum4 sums[2 * FRAGMENTS];
+  UNROLL for (int i = 0; i < 2 * FRAGMENTS; ++i) sums[i] = initial_sums(output_stages);
+
+  const bool streamed = STREAMED && is_aligned(x, TYPE, WIDTH, 0);
+#if STREAMED
+  if (streamed) add_stream(sums, stream_of(x, weights, slices, tile, layer), buffers);
+#endif
+  if (!streamed) add_slices(sums, x, weights, slices, tile, layer, buffers);
+
+  store_sums(y, sums, output_stages, tile, tile.first_row + warp_row() + warp_lane % 4 * 2, column, layer);
 }

@@ -44,8 +44,50 @@ kernel void per_tensor(INPUT(x), OUTPUT(y), PacketGrid grid, Quantization from, 
   }
 }
 
+// The bits of a lane's result. `channel` is the output's quantization, or the input's if the output is a float.
+INLINE uint convert_lane(Packet packet, int lane, Quantization from, Quantization channel) {
+  const float value =
+      IS_FLOAT(TO) ? scaled_input(packet, lane, channel) : scaled_input(packet, lane, from) / channel.scale;
+  return output_bits(value, channel.offset);
+}
+
+INLINE Quantization load_channel(Input scales, Input offsets, uint channel) {
+  const Quantization loaded = {load_float(scales, F32, channel), load_int(offsets, S32, channel)};
+  return loaded;
+}
+
+// A scale and an offset for each channel, where a channel is rows of at least WIDTH consecutive elements. A packet then
+// has at most two channels.
+kernel void per_row(INPUT(x), OUTPUT(y), PacketGrid grid, Quantization from, INPUT(scales), INPUT(offsets),
+                    Divisor length, Divisor channels) {
+  OPEN(x);
+  OPEN(y);
+  OPEN(scales);
+  OPEN(offsets);
+  Packet packets[PACKETS];
+  load_dense(packets, x, FROM, grid);
+  Quantization first[PACKETS];
+  Quantization next[PACKETS];
+  EACH_PACKET(p) {
+    const uint channel = modulo(quotient(packet_start(grid, p), length), channels);
+    first[p] = load_channel(scales, offsets, channel);
+    next[p] = load_channel(scales, offsets, channel + 1 < channels.value ? channel + 1 : 0);
+  }
+  EACH_PACKET(p) {
+    const uint lanes_left = length.value - modulo(packet_start(grid, p), length);
+    Packet result = {{0}};
+    EACH_LANE(lane) {
+      const bool in_first = lane == 0 || lane < lanes_left;
+      const Quantization channel = {in_first ? first[p].scale : next[p].scale,
+                                    in_first ? first[p].offset : next[p].offset};
+      put_bits(&result, TO, lane, convert_lane(packets[p], lane, from, channel));
+    }
+    store_dense(y, TO, grid, p, result);
+  }
+}
+
 #if WIDTH <= 4  // The scales of a packet's lanes must fit in one packet themselves.
-// A scale and an offset for each channel. They are the output's, or the input's if the output is a float.
+// The same for any layout of the channels.
 kernel void per_channel(INPUT(x), OUTPUT(y), PacketGrid grid, Quantization from, INPUT(scales), INPUT(offsets),
                         Layout channels) {
   OPEN(x);
@@ -65,9 +107,7 @@ kernel void per_channel(INPUT(x), OUTPUT(y), PacketGrid grid, Quantization from,
     Packet result = {{0}};
     EACH_LANE(lane) {
       const Quantization channel = {float_at(scale, F32, lane), int_at(offset, S32, lane)};
-      const float value =
-          IS_FLOAT(TO) ? scaled_input(packets[p], lane, channel) : scaled_input(packets[p], lane, from) / channel.scale;
-      put_bits(&result, TO, lane, output_bits(value, channel.offset));
+      put_bits(&result, TO, lane, convert_lane(packets[p], lane, from, channel));
     }
     store_dense(y, TO, grid, p, result);
   }

@@ -5,27 +5,29 @@
 #include "reduce_bytes.cl"
 #include "reduce_parts.cl"
 
-// Reduces all lanes of a packet whose first element is at `position` in its line.
-INLINE Accumulator reduce_packet(Packet packet, uint position, ReduceTask t) {
-  if (SUMS_BYTES) {
-    uint pairs = 0;
-    UNROLL for (int i = 0; i < WIDTH / 2; ++i) pairs += byte_pair(packet.word[i / 2], i % 2, t);
-    // The high half of this sum is the total of both halves.
-    return accumulator_of_bytes((pairs + (pairs << 16)) >> 16, WIDTH, 0, t);
-  }
+#define ALL_LANES ((1u << WIDTH) - 1)
+
+// Reduces the lanes in the mask `lanes`, of a packet whose first element is at `position` in its line. The position is
+// negative if the packet starts in the line before.
+INLINE Accumulator reduce_packet(Packet packet, uint lanes, int position, ReduceTask t) {
+  if (USES_BYTES && RAGGED) packet = keep_bytes(packet, lanes, t);
+  if (SUMS_BYTES) return accumulator_of_bytes(sum_of_bytes(packet, t), popcount(lanes), 0, t);
   if (USES_BYTES) {
-    uint best = 0;
-    UNROLL for (int lane = 0; lane < WIDTH; ++lane) best = max(best, byte_key(packet, lane, lane, t));
-    return accumulator_of_bytes(best >> 24, 1, position + key_order(best), t);
+    uint pair = 0;
+    UNROLL for (int i = 0; i < WIDTH / 2; ++i) {
+      const int lane = i / 2 * 4 + i % 2;
+      pair = max_halves(pair, key_pair(packet.word[i / 2], i % 2, lane | (lane + 2) << 16, t));
+    }
+    const uint best = max(pair >> 16, pair & 0xFFFF);
+    // A lane before the line wins only in a tie with position 0.
+    return accumulator_of_bytes(best >> 8, 1, max(position + (int)key_order(best), 0), t);
   }
-  Accumulator acc = accumulator_of(packet, 0, 0, t);
-  UNROLL for (int lane = 1; lane < WIDTH; ++lane) acc = accumulate(acc, packet, lane, lane, t);
-  if (FORM == INDEX) acc.tag += position;
+  Accumulator acc = select_accumulator(lanes & 1, accumulator_of(packet, 0, position, t), empty_accumulator());
+  UNROLL for (int lane = 1; lane < WIDTH; ++lane) {
+    acc = merge_if(lanes & 1u << lane, acc, accumulator_of(packet, lane, position + lane, t));
+  }
   return acc;
 }
-
-// Packets that a work-item loads together. `loads_in_flight` in lib/opencl/reduce.cpp has the same number.
-#define PACKETS_IN_FLIGHT 4
 
 // Adds a member's share of the positions [begin, end) of the line at `start`, one element at a time.
 INLINE Accumulator reduce_elements(Accumulator total, Input x, uint start, uint begin, uint end, uint member, uint team,
@@ -38,15 +40,15 @@ INLINE Accumulator reduce_elements(Accumulator total, Input x, uint start, uint 
 INLINE Accumulator reduce_packets(Accumulator total, Input x, uint start, uint begin, uint end, uint member, uint team,
                                   ReduceTask t) {
   const uint step = team * WIDTH;
-  for (uint i = begin + member * WIDTH; i < end; i += PACKETS_IN_FLIGHT * step) {
+  for (uint i = begin + member * WIDTH; i < end; i += IN_FLIGHT * step) {
     // To keep the loads free of branches, one past the end reads the first packet again, and is not merged.
-    Packet packets[PACKETS_IN_FLIGHT];
-    UNROLL for (int k = 0; k < PACKETS_IN_FLIGHT; ++k) {
+    Packet packets[IN_FLIGHT];
+    UNROLL for (int k = 0; k < IN_FLIGHT; ++k) {
       packets[k] = load_aligned(x, TYPE, WIDTH, start + (i + k * step < end ? i + k * step : i));
     }
-    Accumulator chunk = reduce_packet(packets[0], i, t);
-    UNROLL for (int k = 1; k < PACKETS_IN_FLIGHT; ++k) {
-      chunk = merge_if(i + k * step < end, chunk, reduce_packet(packets[k], i + k * step, t));
+    Accumulator chunk = reduce_packet(packets[0], ALL_LANES, i, t);
+    UNROLL for (int k = 1; k < IN_FLIGHT; ++k) {
+      chunk = merge_if(i + k * step < end, chunk, reduce_packet(packets[k], ALL_LANES, i + k * step, t));
     }
     total = merge_compensated(total, chunk);
   }
@@ -65,6 +67,31 @@ INLINE Accumulator reduce_segment(Accumulator total, Input x, uint start, uint b
   return total;
 }
 
+// The same for a whole line that is short and RAGGED, where single elements at its ends would take most of the time.
+// It reads every packet of the tensor that the line touches, and masks the lanes of other lines.
+INLINE Accumulator reduce_ragged_line(Accumulator total, Input x, uint start, uint member, uint team, ReduceTask t) {
+  const uint step = team * WIDTH;
+  const uint end = start + t.length;
+  const uint elements = t.outputs * t.matrices * t.length;
+  for (uint at = (start / WIDTH + member) * WIDTH; at < end; at += IN_FLIGHT * step) {
+    Packet packets[IN_FLIGHT];
+    if (end + WIDTH <= elements && is_aligned(x, TYPE, WIDTH, 0)) {
+      UNROLL for (int k = 0; k < IN_FLIGHT; ++k) {
+        packets[k] = load_aligned(x, TYPE, WIDTH, at + k * step < end ? at + k * step : at);
+      }
+    } else {
+      UNROLL for (int k = 0; k < IN_FLIGHT; ++k) packets[k] = load_packet(x, TYPE, WIDTH, at + k * step, start, end);
+    }
+    Accumulator chunk = reduce_packet(packets[0], lanes_within(WIDTH, at, start, end), at - start, t);
+    UNROLL for (int k = 1; k < IN_FLIGHT; ++k) {
+      const uint own = at + k * step;
+      chunk = merge(chunk, reduce_packet(packets[k], lanes_within(WIDTH, own, 0, end), own - start, t));
+    }
+    total = merge_compensated(total, chunk);
+  }
+  return total;
+}
+
 // One team for each part of each output.
 kernel void along_lines(INPUT(x), OUTPUT(y), ReduceTask t, Split split, global Accumulator* parts,
                         global uint* arrivals, local Accumulator* scratch) {
@@ -80,7 +107,9 @@ kernel void along_lines(INPUT(x), OUTPUT(y), ReduceTask t, Split split, global A
   if (output < t.outputs) {
     const Part p = part_at(part, split, t);
     for (uint matrix = p.first_matrix; matrix < p.end_matrix; ++matrix) {
-      total = reduce_segment(total, x, line_start_in(matrix, output, t.length, t), p.begin, p.end, member, team, t);
+      const uint start = line_start_in(matrix, output, t.length, t);
+      total = RAGGED ? reduce_ragged_line(total, x, start, member, team, t)
+                     : reduce_segment(total, x, start, p.begin, p.end, member, team, t);
     }
   }
   total = merge_team(total, 1, team, scratch);

@@ -7,6 +7,8 @@
 //
 // Build options: those of reduce_forms.cl, and
 //   WIDTH       elements in a packet
+//   IN_FLIGHT   packets that a work-item loads together
+//   RAGGED      the rows of a matrix are not whole packets, and the kernels take the path that is made for that
 //   PARTS       whether outputs are split, and who merges the parts; see reduce_parts.cl
 //   ONE_MATRIX  the input is a single matrix
 // The last two are options, and not arguments, to keep the machine code short. With cold caches, a small problem spends

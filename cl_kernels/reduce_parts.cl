@@ -55,9 +55,10 @@ INLINE uint line_start_in(uint matrix, uint output, uint step, ReduceTask t) {
 // The steps of merge_team that stay within a warp, by shuffles. The whole warp must call it.
 INLINE Accumulator merge_in_warp(Accumulator acc, uint low, uint high) {
   UNROLL for (uint distance = 1; distance < WARP_SIZE; distance *= 2) {
+    if (distance >= high) break;
     const Accumulator other = {AS_VALUE(swap_with_lane(as_uint(acc.value), distance)),
                                MERGES_TAG ? swap_with_lane(acc.tag, distance) : 0};
-    acc = select_accumulator(distance >= low && distance < high, merge_unordered(acc, other), acc);
+    acc = select_accumulator(distance >= low, merge_unordered(acc, other), acc);
   }
   return acc;
 }
@@ -79,8 +80,9 @@ INLINE Accumulator merge_team(Accumulator acc, uint low, uint high, local Accumu
     scratch[item] = acc;
     barrier(CLK_LOCAL_MEM_FENCE);
     if ((item & (reach - low)) == 0) {
-      UNROLL_LOADS for (uint other = low; other < reach; other += low) acc =
-          merge_unordered(acc, scratch[item + other]);
+      UNROLL_LOADS for (uint other = low; other < reach; other += low) {
+        acc = merge_unordered(acc, scratch[item + other]);
+      }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }

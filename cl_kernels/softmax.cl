@@ -1,7 +1,7 @@
-// The softmax kernels that give each line to one work-item.
+// The softmax kernels that take a line an element at a time.
 //
-// Build options: those of softmax_forms.cl. With HELD, the line's length rounded up to a multiple of 8, the program has
-// `short_lines`; without it, `line_per_item`.
+// Build options: those of softmax_forms.cl. Without HELD the program has `line_per_item`. With it, it has
+// `short_lines`, and also needs TEAM, the work-items that share a line, and the option of line_tiles.cl.
 #include "softmax_forms.cl"
 
 #ifndef HELD
@@ -15,25 +15,29 @@ kernel void line_per_item(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table) {
 
 #else
 
-#define TILE_PACKETS ((HELD * SIZE_OF(TYPE) + 15) / 16)
 #include "line_tiles.cl"
 
-// A line has at least HELD - 7 elements, so only the last seven need a test at run time.
-INLINE bool is_in_line(int i, SoftmaxTask s) { return i < HELD - 7 || i < s.length; }
-
-// Short contiguous lines, which pass through a tile in local memory.
-kernel void short_lines(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, local uint4* tile) {
+// Short contiguous lines, which pass through a tile in local memory. `tile_lines` is a multiple of the group's teams.
+kernel void short_lines(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, uint tile_lines, local uint4* tile,
+                        local uint* scratch) {
   OPEN(x);
   OPEN(y);
-  const TileRange range = tile_range(s.lines, s.length);
-  load_tile(tile, x, range, s.length);
+  const TileRange range = tile_range(s.lines, s.length, tile_lines);
+  load_tile(tile, x, range, s.lines * s.length);
 
-  local Element* line = (local Element*)tile + (uint)get_local_id(0) * s.length;
-  float held[HELD];
-  UNROLL for (int i = 0; i < HELD; ++i) held[i] = is_in_line(i, s) ? logit_of(line[i]) : -INFINITY;
-  const Factor factor = factor_of(make_terms(held, peak_of(held), s, table), s);
-  UNROLL for (int i = 0; i < HELD; ++i) {
-    if (is_in_line(i, s)) line[i] = (Element)result_of(held[i], factor, s);
+  const uint member = (uint)get_local_id(0) % TEAM;
+  const uint count = (s.length - member + TEAM - 1) / TEAM;
+  // A team past the last line works on spare room in the tile, since it must reach the barriers.
+  NO_UNROLL for (uint first = 0; first < range.lines; first += (uint)get_local_size(0) / TEAM) {
+    local Element* own = line_in_tile(tile, range, first + (uint)get_local_id(0) / TEAM, s.length) + member;
+    float held[HELD];
+    UNROLL for (int i = 0; i < HELD; ++i) held[i] = is_held(i, count) ? logit_of(own[i * TEAM]) : -INFINITY;
+    const float peak = TEAM == 1 ? peak_of(held) : team_peak(peak_of(held), TEAM, scratch);
+    const float total = make_terms(held, peak, s, table);
+    const Factor factor = factor_of(TEAM == 1 ? total : team_total(total, TEAM, scratch), s);
+    UNROLL for (int i = 0; i < HELD; ++i) {
+      if (is_held(i, count)) own[i * TEAM] = (Element)result_of(held[i], factor, s);
+    }
   }
 
   store_tile(y, tile, range);

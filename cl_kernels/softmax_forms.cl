@@ -9,11 +9,13 @@
 //   factor_of(total)         1 / total     -log(total)    1 / total in Q0.31      computed once for a line
 //   result_of(term, factor)  product       sum            product                 the bits to store
 //
-// A logit of -infinity has a weight of 0, and fills the lanes that lie outside a line. Build options: TYPE; FORM.
+// The LOGARITHM of codes scales its terms differently; see below. A logit of -infinity has a weight of 0, and fills the
+// lanes that lie outside a line. Build options: TYPE; FORM.
 #pragma once
 
 #include "fixed_point.cl"
 #include "packets.cl"
+#include "teams.cl"
 
 // `SoftmaxForm` in lib/ops/softmax.h has the same order.
 #define PLAIN 0
@@ -27,10 +29,12 @@
 typedef struct {
   uint lines;
   uint length;
-  uint inner;       // The stride between a line's elements; 1 if they are contiguous.
-  float gain;       // From a difference of stored values to z. For PLAIN, it includes log2(e).
-  float out_steps;  // The reciprocal of the output's scale.
-  float out_offset;
+  uint inner;  // The stride between a line's elements; 1 if they are contiguous.
+  float gain;  // From a difference of stored values to z, times log2(e) but for a LOGARITHM of floats.
+  // For the LOGARITHM of codes, in units of the output's whole range: a difference of 1 between codes, a factor of 2 in
+  // the total, and real 0.
+  float out_per_code, out_per_octave, out_zero;
+  uint ahead;  // Elements by which prefetches lead loads, or 0 for none.
 } SoftmaxTask;
 CHECK_HOST_SIZE(SoftmaxTask);
 
@@ -46,8 +50,7 @@ INLINE float logit_at(Packet packet, int lane) {
 }
 
 INLINE float logit_of(uint bits) {
-  const Packet packet = {{bits}};
-  return logit_at(packet, 0);
+  return IS_FLOAT(TYPE) ? bits_to_float(bits, TYPE) : as_float(bits ^ (BITS_OF_2_POW_23 - LOWEST_CODE(TYPE)));
 }
 
 // Biased codes are positive floats, so they compare as integers, for which some GPUs have a three-way maximum.
@@ -79,7 +82,7 @@ INLINE float add_weights_unsaturated(float a, float b) { return as_float(as_uint
 INLINE float term_of(float x, float peak, SoftmaxTask s, ExpTable table) {
   return as_float(table[min(as_uint(peak) - as_uint(x), 256u)]);
 }
-INLINE float weight_of(float term) { return as_float(as_uint(term) >> 12); }
+INLINE float weight_of(float term, SoftmaxTask s) { return as_float(as_uint(term) >> 12); }
 // Rescaling would not be bit-exact, so the host arranges that totals are already relative to the line's peak.
 INLINE float rescale_total(float total, float peak, float line_peak, SoftmaxTask s) { return total; }
 
@@ -123,7 +126,7 @@ INLINE float add_weights_unsaturated(float a, float b) { return a + b; }
 #if FORM == PLAIN
 
 INLINE float term_of(float x, float peak, SoftmaxTask s, ExpTable table) { return quick_exp2((x - peak) * s.gain); }
-INLINE float weight_of(float term) { return term; }
+INLINE float weight_of(float term, SoftmaxTask s) { return term; }
 
 // Codes have a scale of 1/256. No term exceeds 1, so a cap just under 255.5 saturates the result with no clamp per
 // element. It applies only when the peak has nearly all of the total, so the other results hardly move.
@@ -136,21 +139,30 @@ INLINE uint result_of(float term, Factor factor, SoftmaxTask s) {
                         : as_uint(term * factor + (ROUNDING_BIAS + LOWEST_CODE(TYPE)));
 }
 
-#else  // LOGARITHM
+#elif IS_FLOAT(TYPE)  // LOGARITHM
 
 INLINE float term_of(float x, float peak, SoftmaxTask s, ExpTable table) { return (x - peak) * s.gain; }
-INLINE float weight_of(float z) { return quick_exp2(z * M_LOG2E_F); }
-INLINE Factor factor_of(float total, SoftmaxTask s) { return s.out_offset - log(total) * s.out_steps; }
+INLINE float weight_of(float z, SoftmaxTask s) { return quick_exp2(z * M_LOG2E_F); }
+INLINE Factor factor_of(float total, SoftmaxTask s) { return -log(total); }
+INLINE uint result_of(float z, Factor factor, SoftmaxTask s) { return float_to_bits(z + factor, TYPE); }
 
-INLINE uint result_of(float z, Factor factor, SoftmaxTask s) {
-  return float_to_bits(IS_FLOAT(TYPE) ? z + factor : z * s.out_steps + factor, TYPE);
+#else  // LOGARITHM
+
+// Codes are compute-bound. So a term is left unscaled, and a result is found as a share of the output's range, where
+// a GPU clamps it for free.
+INLINE float term_of(float x, float peak, SoftmaxTask s, ExpTable table) { return x - peak; }
+INLINE float weight_of(float term, SoftmaxTask s) { return quick_exp2(term * s.gain); }
+INLINE Factor factor_of(float total, SoftmaxTask s) { return s.out_zero - quick_log2(total) * s.out_per_octave; }
+
+INLINE uint result_of(float term, Factor factor, SoftmaxTask s) {
+  return as_uint(saturated_mad(term, s.out_per_code, factor) * 255 + (ROUNDING_BIAS + LOWEST_CODE(TYPE)));
 }
 
 #endif
 
 // Converts a total that is relative to `peak` into one that is relative to `line_peak`, which must not be lower.
 INLINE float rescale_total(float total, float peak, float line_peak, SoftmaxTask s) {
-  return total * weight_of(term_of(peak, line_peak, s, 0));
+  return total * weight_of(term_of(peak, line_peak, s, 0), s);
 }
 
 #else
@@ -181,7 +193,7 @@ INLINE void softmax_of_line(Input x, Output y, uint start, SoftmaxTask s, ExpTab
   for (uint at = start; at < end; at += s.inner) peak = max_logit(peak, logit_of(load_bits(x, TYPE, at)));
   Sum sum = {0, 0};
   for (uint at = start; at < end; at += s.inner) {
-    sum = accumulate(sum, weight_of(term_of(logit_of(load_bits(x, TYPE, at)), peak, s, table)));
+    sum = accumulate(sum, weight_of(term_of(logit_of(load_bits(x, TYPE, at)), peak, s, table), s));
   }
   const Factor factor = factor_of(sum.total, s);
   for (uint at = start; at < end; at += s.inner) {
@@ -190,6 +202,14 @@ INLINE void softmax_of_line(Input x, Output y, uint start, SoftmaxTask s, ExpTab
 }
 
 #ifdef HELD  // The number of logits that a work-item holds in registers.
+
+DEFINE_TEAM_REDUCTION(team_peak, float, max_logit)
+DEFINE_TEAM_REDUCTION(team_total, float, add_weights)
+
+// Whether a work-item with `count` logits has number `i`. Members share a line evenly, and the host rounds the largest
+// share up to HELD by less than this step, so only the last few need a test at run time.
+#define HELD_STEP (HELD <= 8 ? 2 : 4)
+INLINE bool is_held(int i, uint count) { return i < HELD - HELD_STEP || i < count; }
 
 INLINE float peak_of(const float* held) {
   float peak = NO_PEAK;
@@ -203,7 +223,7 @@ INLINE float make_terms(float* held, float peak, SoftmaxTask s, ExpTable table) 
   float totals[2] = {0, 0};
   UNROLL for (int i = 0; i < HELD; ++i) {
     held[i] = term_of(held[i], peak, s, table);
-    totals[i % 2] = add_weights_unsaturated(totals[i % 2], weight_of(held[i]));
+    totals[i % 2] = add_weights_unsaturated(totals[i % 2], weight_of(held[i], s));
   }
   return add_weights(totals[0], totals[1]);
 }

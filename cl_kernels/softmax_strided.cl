@@ -4,27 +4,31 @@
 // A work-item holds up to HELD rows of WIDTH adjacent lines in registers. A work-group is `across` work-items side by
 // side, whose loads coalesce, times the members of a team, who divide the rows.
 //
-// Build options: those of softmax_forms.cl; HELD, a multiple of 4; WIDTH, which fills a 32-bit word or is 1.
+// Build options: those of softmax_forms.cl; HELD; WIDTH, which divides the number of columns.
 #include "softmax_forms.cl"
+
+// A work-item of codes has four lines, and unrolling the loops of them all costs more registers than it saves time.
+#if IS_FLOAT(TYPE)
+#define UNROLL_TEAM UNROLL_LOADS
+#else
+#define UNROLL_TEAM NO_UNROLL
+#endif
 
 // Defines a reduction over a team, whose members are `across` work-items apart. Every member gets the result. It has no
 // closing barrier: peaks and totals alternate and have a scratch each, so each one's barrier protects the other's.
-#define DEFINE_COLUMN_REDUCTION(name, combine)                                                                      \
-  INLINE float name(float value, uint across, local float* scratch) {                                               \
-    if (across == get_local_size(0)) return value;                                                                  \
-    scratch[get_local_id(0)] = value;                                                                               \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                                                   \
-    uint item = get_local_id(0) & (across - 1);                                                                     \
-    value = scratch[item];                                                                                          \
-    NO_UNROLL for (item += across; item < get_local_size(0); item += across) value = combine(value, scratch[item]); \
-    return value;                                                                                                   \
+#define DEFINE_COLUMN_REDUCTION(name, combine)                                                                        \
+  INLINE float name(float value, uint across, local float* scratch) {                                                 \
+    if (across == get_local_size(0)) return value;                                                                    \
+    scratch[get_local_id(0)] = value;                                                                                 \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                                     \
+    uint item = get_local_id(0) & (across - 1);                                                                       \
+    value = scratch[item];                                                                                            \
+    UNROLL_TEAM for (item += across; item < get_local_size(0); item += across) value = combine(value, scratch[item]); \
+    return value;                                                                                                     \
   }
 
 DEFINE_COLUMN_REDUCTION(column_peak, max_logit)
 DEFINE_COLUMN_REDUCTION(column_total, add_weights)
-
-// Rows are divided evenly, so a work-item has at least HELD - 4, and only the last four need a test at run time.
-INLINE bool has_row(int row, uint rows) { return row < HELD - 4 || row < rows; }
 
 // Each member has `min_rows` rows, and the first `longer_members` have one more. `scratch` needs two floats for each
 // work-item.
@@ -51,21 +55,23 @@ kernel void strided(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, uint acr
   Input from = x + (size_t)start * SIZE_OF(TYPE);
   Output to = y + (size_t)start * SIZE_OF(TYPE);
 
-  Packet words[HELD];
+  Packet packets[HELD];
   UNROLL for (int row = 0; row < HELD; ++row) {
-    words[row].word[0] = load_aligned(from, TYPE, WIDTH, 0).word[0];
-    from += has_row(row + 1, rows) ? row_bytes : 0;
+    packets[row] = load_aligned(from, TYPE, WIDTH, 0);
+    from += is_held(row + 1, rows) ? row_bytes : 0;
   }
-  // One line at a time. Its results replace its logits in `words`.
+  // One line at a time. Its results replace its logits in `packets`.
   UNROLL for (int lane = 0; lane < WIDTH; ++lane) {
     float held[HELD];
-    UNROLL for (int row = 0; row < HELD; ++row) held[row] = has_row(row, rows) ? logit_at(words[row], lane) : -INFINITY;
+    UNROLL for (int row = 0; row < HELD; ++row) {
+      held[row] = is_held(row, rows) ? logit_at(packets[row], lane) : -INFINITY;
+    }
     const float total = make_terms(held, column_peak(peak_of(held), across, scratch), s, table);
     const Factor factor = factor_of(column_total(total, across, scratch + get_local_size(0)), s);
-    UNROLL for (int row = 0; row < HELD; ++row) put_bits(&words[row], TYPE, lane, result_of(held[row], factor, s));
+    UNROLL for (int row = 0; row < HELD; ++row) put_bits(&packets[row], TYPE, lane, result_of(held[row], factor, s));
   }
   if (line >= s.lines) return;
   UNROLL for (int row = 0; row < HELD; ++row, to += row_bytes) {
-    if (has_row(row, rows)) store_aligned(to, TYPE, WIDTH, 0, words[row]);
+    if (is_held(row, rows)) store_aligned(to, TYPE, WIDTH, 0, packets[row]);
   }
 }

@@ -1,11 +1,12 @@
 // Launches cl_kernels/pool2d.cl, which defines the terms. The variants:
-//   square, square_strips  2x2 and 3x3 windows, fully unrolled, with one output or a strip for each work-item
+//   square, square_strips  unrolled windows of 2x2 to 5x5, with one output or a strip for each work-item
 //   packets, elements      any window, with a packet of channels or one channel for each work-item
 #include "ops/pool2d.h"
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 
 #include "core/arithmetic.h"
 #include "opencl/divisor.h"
@@ -62,19 +63,23 @@ Choices pool2d(const Problem& problem, const Limits& limits) {
     return [&problem, options](Plan& plan) { launch_pool(plan, problem, options); };
   };
   const std::size_t size = size_of(problem.output.dtype);
-  const std::size_t pixel_bytes = task.channels * size;
-  const std::size_t width = pixel_bytes % packet_bytes == 0 ? packet_bytes / size : 1;
+  // The sums of a whole packet of codes take so many registers that, with a stride, too few loads are in flight.
+  const std::size_t widest = task.averages && size == 1 && task.height.stride > 1 ? 8 : packet_bytes / size;
+  const std::size_t width = task.channels == 3 ? 3 : std::gcd(task.channels, widest);
   const std::size_t side = task.height.window;
   const std::size_t stride = task.height.stride;
   const std::size_t packets = problem.output.elements() / width;
 
   Choices choices;
-  if (side == task.width.window && (side == 2 || side == 3) && stride <= 2) {
-    choices = {{"square", with({width, side, 1, stride})}, {"square_strips", with({width, side, 4 / stride, stride})}};
-    // Strips save loads but leave fewer work-items, so they pay only for large outputs.
-    if (packets >= limits.compute_units * 4096) prefer(choices, "square_strips");
+  if (side == task.width.window && side >= 2 && side <= 5 && stride <= 3) {
+    choices = {{"square", with({width, side, 1, stride})},
+               {"square_strips", with({width, side, ceil_div(4, stride), stride})}};
+    // Strips save loads but leave fewer work-items, so they pay only for large outputs and short strides.
+    if (packets >= limits.compute_units * 4096 && stride < 3) prefer(choices, "square_strips");
   }
-  if (width > 1) choices.push_back({"packets", with({width, 4})});
+  // A row of the window is loaded in equal batches of at most eight taps.
+  const std::size_t taps = ceil_div(task.width.window, ceil_div(task.width.window, 8));
+  if (width > 1) choices.push_back({"packets", with({width, taps})});
   // Large windows with few outputs leave a GPU mostly idle, and single channels give it more work-items.
   const bool prefer_elements = limits.is_cpu || (side * task.width.window > 9 && packets < limits.compute_units * 128);
   choices.insert(prefer_elements ? choices.begin() : choices.end(), {"elements", with({1, limits.is_cpu ? 1U : 8U})});

@@ -1,9 +1,10 @@
 // Chooses and launches the kernels of matmul and conv2d. cl_kernels/product.cl defines the terms.
 //
 // The variants:
-//   depthwise_3x3, depthwise  each output channel reads only its own input channel
+//   depthwise                 each output channel reads only its own input channel
+//     _3x3, _5x5              the same, in strips that share the rows of their windows
 //   the names in `tilings`    a tiled matrix product, in several sizes of tile
-//   dot_products              a team for each result, where there are very few rows
+//   dot_products              a team for every four columns, where there are very few rows
 //   direct                    a work-item for each result; takes any layer
 //
 // Each first launches kernels of product_pack.cl, for the output stages and, except for `direct`, the weights.
@@ -39,9 +40,6 @@ struct AxisArgument {
   std::int32_t in, out, taps, stride, dilation, before;
 };
 
-/// The largest sum that rescale_small in product.cl takes.
-constexpr double max_small_sum = 0x1p29 - 1;
-
 /// `Layer` in product.cl.
 struct LayerArgument {
   explicit LayerArgument(const ops::ProductTask& task)
@@ -60,7 +58,6 @@ struct LayerArgument {
         weight_flip(task.weights.dtype == DataType::qasymm8 ? 128 : 0),
         weight_zero(task.weights.qinfo.offset - weight_flip),
         stores_sums(task.output.dtype == DataType::s32 ? 1 : 0),
-        small_sums(task.largest_sum() <= max_small_sum ? 1 : 0),
         single_rounding(task.rounding == Rounding::single_rounding ? 1 : 0),
         out_offset(task.output.qinfo.offset),
         code_clamp(task.code_clamp),
@@ -68,7 +65,7 @@ struct LayerArgument {
 
   AxisArgument y, x;
   std::uint32_t images, groups, group_inputs, group_outputs, weight_sets, depth, depth_major, rows, pointwise;
-  std::int32_t input_zero, weight_flip, weight_zero, stores_sums, small_sums, single_rounding, out_offset;
+  std::int32_t input_zero, weight_flip, weight_zero, stores_sums, single_rounding, out_offset;
   CodeRange code_clamp;
   std::array<float, 2> clamp;
 };
@@ -94,11 +91,12 @@ struct Tiling {
 };
 
 /// From the smallest up.
-constexpr std::array<Tiling, 5> tilings{{{"thin_teams", 4, 1, 1, 4, 1},
+constexpr std::array<Tiling, 6> tilings{{{"thin_teams", 4, 1, 1, 4, 1},
                                          {"small_tiles", 2, 1, 2, 3, 3},
                                          {"tall_tiles", 4, 1, 4, 2, 1},
                                          {"medium_tiles", 2, 2, 4, 3, 1},
-                                         {"large_tiles", 2, 4, 8, 2, 2}}};
+                                         {"large_tiles", 2, 4, 8, 2, 2},
+                                         {"wide_tiles", 1, 8, 8, 2, 2}}};
 
 class ProductLaunches {
  public:
@@ -107,35 +105,51 @@ class ProductLaunches {
 
   [[nodiscard]] Choices choices() const {
     Choices choices;
-    // The tiled and 3x3 kernels fill padding with stored values, so they need real 0 to have a code.
+    // The tiled and strip kernels fill padding with stored values, so they need real 0 to have a code.
     const bool padding_is_storable = !task_.quantized() || task_.pads_with_a_code();
-    if (task_.depthwise() && task_.groups % 4 == 0) {
-      const bool is_3x3 = task_.y.taps == 3 && task_.x.taps == 3 && task_.y.dilation == 1 && task_.y.stride <= 2;
-      if (is_3x3 && padding_is_storable)
-        choices.push_back({"depthwise_3x3", [*this](Plan& plan) { depthwise_3x3(plan); }});
-      choices.push_back({"depthwise", [*this](Plan& plan) { depthwise(plan); }, false});
-    }
+    if (task_.depthwise() && task_.groups % 4 == 0) offer_depthwise(choices, padding_is_storable);
     if (padding_is_storable && (task_.groups == 1 || task_.group_outputs >= 4)) offer_tilings(choices);
-    if (task_.pointwise() && task_.groups == 1 && task_.rows() <= 8) {
+    if (task_.pointwise() && task_.groups == 1 && task_.rows() <= 16) {
       choices.push_back({"dot_products", [*this](Plan& plan) { dot_products(plan); }});
-      if (!limits_.is_cpu && task_.rows() <= 4) prefer(choices, "dot_products");
+      // From nine rows of codes on, tensor cores are faster.
+      if (!limits_.is_cpu && task_.rows() <= (task_.quantized() ? 8 : 16)) prefer(choices, "dot_products");
     }
     choices.push_back({"direct", [*this](Plan& plan) { direct(plan); }, false});
     return choices;
   }
 
  private:
+  void offer_depthwise(Choices& choices, bool padding_is_storable) const {
+    const std::size_t side = task_.y.taps;
+    const bool has_strips = task_.x.taps == side && task_.y.dilation == 1 && task_.y.stride <= 2 && padding_is_storable;
+    const auto strips = [*this](Plan& plan) { depthwise_strips(plan); };
+    if (has_strips && side == 3) choices.push_back({"depthwise_3x3", strips});
+    choices.push_back({"depthwise", [*this](Plan& plan) { depthwise(plan); }, false});
+    if (has_strips && side == 5) {
+      choices.push_back({"depthwise_5x5", strips});
+      // It takes more registers than other vendors' GPUs have, and more than NVIDIA's if codes cannot use dp4a.
+      if (has_byte_weights()) prefer(choices, "depthwise_5x5");
+    }
+  }
+
   /// On a GPU, prefers the largest tiling whose tiles are over half full and are enough to keep every compute unit
   /// busy.
   void offer_tilings(Choices& choices) const {
     for (const Tiling& tiling : tilings) {
       if (tiling.items() > limits_.group_size || tiling.local_bytes() > limits_.local_bytes) continue;
+      if (tiling.warps_down == 1 && !suits_stream()) continue;
       choices.push_back({tiling.name, [*this, &tiling](Plan& plan) { tiled(plan, tiling); }});
       const bool full = 2 * task_.rows() > tiling.rows() && task_.group_outputs > tiling.columns() / 64 * 32;
       if (!limits_.is_cpu && full && tiles(tiling) >= tiling.min_tiles * limits_.compute_units) {
         prefer(choices, tiling.name);
       }
     }
+  }
+
+  /// Whether the layer can take product_stream.cl, without which a single row of warps is slow.
+  [[nodiscard]] bool suits_stream() const {
+    return limits_.nvidia_version >= 80 && task_.quantized() && has_byte_weights() && task_.pointwise() &&
+           task_.groups == 1 && task_.depth() % packet_bytes == 0;
   }
 
   /// Whether to build the path for unaligned packets within one tap. Packets that span two taps are still loaded
@@ -151,13 +165,19 @@ class ProductLaunches {
     return matrices() * ceil_div(task_.rows(), tiling.rows()) * ceil_div(task_.group_outputs, tiling.columns());
   }
 
-  static Defines defines_for(DataType type) {
+  static Defines defines_for(DataType type, bool clamps = true) {
     return Defines()
         .set("TYPE", type)
+        .set("CLAMPS", clamps ? 1 : 0)
         .struct_size("Layer", sizeof(LayerArgument))
         .struct_size("OutputStage", output_stage_bytes);
   }
-  [[nodiscard]] Defines defines() const { return defines_for(task_.input.dtype); }
+  [[nodiscard]] Defines defines() const {
+    // Only PTX saturates for free, so elsewhere one program serves every clamp.
+    const bool saturates = limits_.nvidia_version > 0 && is_byte_code(task_.output.dtype) &&
+                           task_.code_clamp.highest - task_.code_clamp.lowest == UINT8_MAX;
+    return defines_for(task_.input.dtype, !saturates);
+  }
 
   static void launch_items(Plan& plan, const Entry& entry, std::size_t items, const std::vector<Argument>& arguments) {
     const std::size_t group = plan.group_size(entry, 128);
@@ -178,8 +198,8 @@ class ProductLaunches {
 
   /// The arguments that every kernel starts with, and then `own`.
   [[nodiscard]] std::vector<Argument> arguments(Plan& plan, std::initializer_list<Argument> own) const {
-    // The largest bias that a sum can start from and still be small; -1 if there is none.
-    const auto bias_room = static_cast<std::int32_t>(std::max(max_small_sum - task_.largest_sum(), -1.0));
+    // The largest bias that a sum can start from and not overflow; -1 if there is none.
+    const auto bias_room = static_cast<std::int32_t>(std::max(INT32_MAX - task_.largest_sum(), -1.0));
     // A tile reads an output stage for each of its columns, even past the last channel, so the buffer has a tile's
     // worth of spare ones. The kernel does not read an input that is absent, so the weights stand in for it.
     const Buffer output_stages = pack(
@@ -198,45 +218,64 @@ class ProductLaunches {
   }
 
   void dot_products(Plan& plan) const {
+    const std::size_t rows = task_.rows() == 1 ? 1 : round_up(task_.rows(), 2);
     const std::size_t packets = ceil_div(task_.depth() * size_of(task_.weights.dtype), packet_bytes);
+    // More teams read the inputs less often, but leave fewer work-groups.
+    const std::size_t filling = matrices() * task_.group_outputs / (4 * 4 * limits_.compute_units);
+    const std::size_t wanted = std::clamp<std::size_t>(filling, rows > 4 ? 2 : 1, task_.quantized() ? 32 : 16);
+    const std::size_t teams = std::bit_floor(std::min(wanted, ceil_div(limits_.group_size, 4)));
+    Defines options = defines().set("ROWS", rows).set("TEAMS", teams).set("BYTE_WEIGHTS", has_byte_weights() ? 1 : 0);
+    // Four groups of 128 work-items share a multiprocessor's registers, or three if the accumulators need more.
+    if (limits_.nvidia_version > 0) options.limit_nvidia_registers(rows > 10 ? 168 : 128);
+    const Entry entry = plan.kernel("product_dot.cl", "dot_products", options);
+    const std::size_t group = std::max(plan.group_size(entry, 128), 4 * teams);
+    const std::size_t columns = round_up(task_.group_outputs, 4 * teams);
     const Buffer weights =
-        pack(plan, "pack_columns", matrices() * task_.group_outputs * 4 * packets, 4, {input(1), layer_, 4 * packets});
-    const Entry entry = plan.kernel("product_dot.cl", "dot_products", defines());
-    const std::size_t group = plan.group_size(entry, 128);
-    // Enough members that each loads its four packets at once, if the group has that many.
-    const std::size_t team = std::min(std::bit_ceil(ceil_div(packets, 4)), group);
-    plan.launch(entry, ceil_div(task_.output.elements(), group / team), group,
-                arguments(plan, {weights, std::countr_zero(team), Local{4 * group}}));
+        pack(plan, "pack_columns", matrices() * columns * 4 * packets, 4, {input(1), layer_, columns, packets, teams});
+    const Local sums{std::min<std::size_t>(rows, 4) * 4 * (group + teams) * sizeof(float)};
+    plan.launch(entry, matrices() * columns / (4 * teams), group, arguments(plan, {weights, sums}));
   }
 
   Buffer pack_taps(Plan& plan) const {
     return pack(plan, "pack_taps", task_.weights.elements(), 4, {input(1), layer_});
   }
 
-  [[nodiscard]] Entry depthwise_kernel(Plan& plan, std::string_view name, std::size_t stride) const {
-    const bool byte_weights = limits_.nvidia_version > 0 && layer_.weight_zero == 0;
-    return plan.kernel("product_depthwise.cl", name,
-                       defines().set("STRIDE", stride).set("BYTE_WEIGHTS", byte_weights ? 1 : 0));
+  /// Whether PTX can multiply the weights as they are packed, with no correction for their offset.
+  [[nodiscard]] bool has_byte_weights() const { return limits_.nvidia_version > 0 && layer_.weight_zero == 0; }
+
+  [[nodiscard]] Entry depthwise_kernel(Plan& plan, std::string_view name, std::size_t side, std::size_t stride,
+                                       std::size_t width) const {
+    Defines options = defines().set("SIDE", side).set("STRIDE", stride).set("COLUMNS", width);
+    options.set("SINGLE_ROUNDING", layer_.single_rounding).set("BYTE_WEIGHTS", has_byte_weights() ? 1 : 0);
+    // A strided window of codes waits on its loads, so it gains more from six groups to a multiprocessor than from
+    // registers.
+    if (has_byte_weights() && task_.quantized() && side == 3 && stride == 2) options.limit_nvidia_registers(80);
+    return plan.kernel("product_depthwise.cl", name, options);
   }
 
   void depthwise(Plan& plan) const {
-    launch_items(plan, depthwise_kernel(plan, "depthwise", 1), task_.output.elements() / 4,
+    launch_items(plan, depthwise_kernel(plan, "depthwise", 3, 1, 1), task_.output.elements() / 4,
                  arguments(plan, {pack_taps(plan)}));
   }
 
-  void depthwise_3x3(Plan& plan) const {
+  void depthwise_strips(Plan& plan) const {
+    // Two columns of codes share the transposition of their taps.
+    const std::size_t width =
+        task_.quantized() && task_.x.taps == 3 && task_.x.stride == 1 && task_.x.dilation == 1 ? 2 : 1;
     // Tall strips reuse more input rows, but leave fewer work-items. Cut the image into enough strips to fill a GPU,
     // and to keep each near 48 rows or fewer. The height is a multiple of the outputs that a work-item has in flight.
-    const std::size_t columns = task_.images * task_.x.out * task_.groups / 4;
+    const std::size_t columns = task_.images * ceil_div(task_.x.out, width) * task_.groups / 4;
     const std::size_t wanted_items = limits_.is_cpu ? 1 : 2048 * limits_.compute_units;
     const std::size_t strips = std::max(ceil_div(wanted_items, columns), task_.y.out / 48);
     const std::size_t height = round_up(ceil_div(task_.y.out, strips), 4);
-    launch_items(plan, depthwise_kernel(plan, "depthwise_3x3", task_.y.stride), columns * ceil_div(task_.y.out, height),
-                 arguments(plan, {pack_taps(plan), height}));
+    launch_items(plan, depthwise_kernel(plan, "depthwise_strips", task_.y.taps, task_.y.stride, width),
+                 columns * ceil_div(task_.y.out, height), arguments(plan, {pack_taps(plan), height}));
   }
 
   void tiled(Plan& plan, const Tiling& tiling) const {
-    const std::size_t slices = ceil_div(task_.depth() * size_of(task_.weights.dtype), Tiling::slice_bytes);
+    const bool streamed = tiling.warps_down == 1 && plan.nvidia_version() > 0 && suits_stream();
+    const std::size_t slices =
+        round_up(ceil_div(task_.depth() * size_of(task_.weights.dtype), Tiling::slice_bytes), streamed ? 2 : 1);
     const std::size_t columns = round_up(task_.group_outputs, tiling.columns());
     const Buffer weights = pack(plan, "pack_tiles", matrices() * columns * slices * Tiling::slice_bytes / 4, 4,
                                 {input(1), layer_, tiling.warps_across, slices});
@@ -245,6 +284,7 @@ class ProductLaunches {
     options.set("RAGGED", is_ragged() ? 1 : 0);
     // Two groups of large_tiles, at 256 work-items each, must share the 65,536 registers of a multiprocessor.
     if (limits_.nvidia_version > 0) options.limit_nvidia_registers(128);
+    options.set("STREAMED", streamed ? 1 : 0);
     const Entry entry = plan.kernel("product_tiled.cl", "tiled", options);
     plan.launch(entry, tiles(tiling), tiling.items(), arguments(plan, {weights, slices}));
   }

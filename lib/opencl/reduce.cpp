@@ -7,7 +7,7 @@
 //   DIRECTION_narrow  as DIRECTION_lines with single elements for packets, which gives small problems more work-items
 //   output_per_item   no cooperation; the default on a CPU
 //
-// The thresholds and work-group sizes are empirical. They were first tuned on an H200.
+// The thresholds and work-group sizes are empirical. They were tuned on an H100 and an H200.
 #include "ops/reduce.h"
 
 #include <algorithm>
@@ -15,6 +15,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <string>
 #include <string_view>
 
@@ -101,8 +102,8 @@ class ReduceLaunches {
       prefer(choices, direction + "_narrow");
     } else if (splitting_pays()) {
       prefer(choices, direction + "_split");
-    } else if (task_.length() % packet_width() == 0) {
-      prefer(choices, direction + "_lines");  // Lines of whole packets gain nothing from local memory.
+    } else if (!tile_pays()) {
+      prefer(choices, direction + "_lines");
     }
     return choices;
   }
@@ -110,7 +111,16 @@ class ReduceLaunches {
  private:
   [[nodiscard]] size_t largest_group() const { return narrow_ ? 1024 : 256; }
   [[nodiscard]] size_t elements_per_output() const { return task_.length() * task_.reduced.count(); }
-  [[nodiscard]] bool has_short_lines() const { return task_.along && constants_.matrices == 1 && task_.length() <= 64; }
+  [[nodiscard]] bool has_short_lines() const {
+    return task_.along && constants_.matrices == 1 &&
+           task_.length() <= (task_.form == ops::ReduceForm::index ? 128 : 64);
+  }
+
+  /// Lines of whole packets gain nothing from local memory, and neither does a sum of codes that fills a few packets.
+  [[nodiscard]] bool tile_pays() const {
+    const bool sums_codes = is_byte_code(type_) && task_.form == ops::ReduceForm::sum;
+    return task_.length() % packet_width() != 0 && (!sums_codes || task_.length() < 2 * packet_width());
+  }
 
   /// Whether each line is contiguous, whole packets, and has at least one packet for each lane of a warp.
   [[nodiscard]] bool has_long_packet_lines() const {
@@ -129,40 +139,64 @@ class ReduceLaunches {
     const size_t widest = packet_bytes / size_of(type_);
     if (task_.along) return widest;
     // Across lines, each lane has an accumulator of its own, so the width is capped to save registers.
-    const size_t width = std::min<size_t>(widest, 8);
-    return task_.columns % width == 0 ? width : 1;
+    const size_t width = std::min({widest, size_t{8}, std::bit_floor(task_.columns)});
+    // A narrower packet that is aligned is better than a ragged one, down to 8 bytes.
+    const size_t aligned = std::gcd(task_.columns, width);
+    return aligned * size_of(type_) >= 8 || width < 4 ? aligned : width;
+  }
+
+  /// `RAGGED` in reduce_groups.cl. Along lines it masks every packet, which pays only where many are at a line's end.
+  [[nodiscard]] bool is_ragged() const {
+    return task_.columns % packet_width() != 0 && (!task_.along || task_.length() <= 48 * packet_width());
   }
 
   /// Without splitting.
-  [[nodiscard]] size_t teams_needed() const { return task_.along ? outputs_ : outputs_ / packet_width(); }
-  [[nodiscard]] size_t loads_per_line() const {
-    return task_.along ? ceil_div(task_.length(), packet_width()) : task_.length();
+  [[nodiscard]] size_t teams_needed() const {
+    return task_.along ? outputs_ : outputs_ / task_.columns * ceil_div(task_.columns, packet_width());
   }
-  /// PACKETS_IN_FLIGHT in reduce_along.cl, or ROWS_IN_FLIGHT in reduce_across.cl. A round is that many loads.
-  [[nodiscard]] size_t loads_in_flight() const { return task_.along ? 4 : 8; }
+  [[nodiscard]] size_t loads_per_line() const {
+    if (!task_.along) return task_.length();
+    // A ragged line starts at any multiple of this within a packet.
+    const size_t step = is_ragged() ? std::gcd(task_.length(), packet_width()) : packet_width();
+    return ceil_div(task_.length() + packet_width() - step, packet_width());
+  }
+  /// `IN_FLIGHT` in reduce_groups.cl. A round is that many loads. A short line gets no more than it can use.
+  [[nodiscard]] size_t loads_in_flight() const {
+    if (!task_.along) return 8;
+    const size_t team = std::bit_ceil(ceil_div(loads_per_line(), 4));
+    return narrow_ || team > warp_size ? 4 : std::max<size_t>(ceil_div(loads_per_line(), team), 2);
+  }
   /// More work-items than a GPU runs at once, so that a partly filled last wave costs little.
   [[nodiscard]] size_t items_to_fill_device() const { return 4096 * limits_.compute_units; }
+  /// Across lines, each work-item leaves a packet of accumulators to merge, so it pays to have only one wave of them.
+  [[nodiscard]] size_t items_wanted() const {
+    if (task_.along || packet_width() < 4) return items_to_fill_device();
+    // Eight compensated sums take so many registers that a wave is smaller.
+    return items_to_fill_device() / (type_ == DataType::f16 && task_.form == ops::ReduceForm::sum ? 8 : 4);
+  }
 
   /// The work-items that share a line: just enough to fill the device, and no more than the line has work for. Where
   /// possible, a whole warp still reads adjacent memory.
   [[nodiscard]] size_t team_size(size_t group) const {
     const size_t useful = std::bit_ceil(ceil_div(loads_per_line(), loads_in_flight()));
-    const size_t needed = std::bit_ceil(ceil_div(items_to_fill_device(), teams_needed()));
+    const size_t needed = std::bit_ceil(ceil_div(items_wanted(), teams_needed()));
     if (task_.along) return std::min({useful, std::max(needed, warp_size), group});
     // Across lines, it is adjacent teams whose loads coalesce, so the group must keep room for several.
-    const size_t adjacent_teams =
-        std::min({std::bit_ceil(task_.columns / packet_width()), size_t{narrow_ && useful > 32 ? 8U : 32U}, group});
-    return std::min({useful, std::max(needed, warp_size / adjacent_teams), group / adjacent_teams});
+    const size_t adjacent_teams = std::min(
+        {std::bit_ceil(ceil_div(task_.columns, packet_width())), size_t{narrow_ && useful > 32 ? 8U : 32U}, group});
+    // Where rows are very short, a team reads several adjacent ones.
+    const size_t least =
+        narrow_ ? warp_size / adjacent_teams : std::bit_floor(packet_bytes / (task_.columns * size_of(type_)));
+    return std::min({useful, std::max(needed, least), group / adjacent_teams});
   }
 
   /// Small groups are preferred, because a group holds its share of a compute unit until its last line is done.
-  [[nodiscard]] size_t preferred_group(bool split) const {
+  [[nodiscard]] size_t preferred_group() const {
     const size_t team = team_size(largest_group());
     if (narrow_) return std::clamp<size_t>(task_.along ? team : warp_size * team, 256, largest_group());
     if (task_.along) return std::max<size_t>(team, 64);
-    // Larger groups leave fewer parts to merge.
-    if (split) return is_byte_code(type_) ? 512 : 256;
-    return team == 1 ? 128 : largest_group();
+    // Where a group has whole rows, a larger one leaves fewer parts to merge.
+    return teams_needed() <= warp_size ? 512 : 128;
   }
 
   [[nodiscard]] size_t rounds_per_item(size_t team) const {
@@ -172,7 +206,7 @@ class ReduceLaunches {
   /// A second launch costs about as much as a few rounds of loads.
   [[nodiscard]] bool splitting_pays() const {
     const size_t team = team_size(largest_group());
-    return teams_needed() * team < items_to_fill_device() && rounds_per_item(team) > 6;
+    return teams_needed() * team < items_wanted() && rounds_per_item(team) > 6;
   }
 
   /// Cuts each output into enough parts to fill the device: first by matrices, then into segments of whole rounds.
@@ -180,10 +214,11 @@ class ReduceLaunches {
     const size_t matrices = task_.reduced.count();
     if (!split) return {1, 1, word(task_.length()), word(matrices)};
     const size_t wanted =
-        std::max<size_t>(std::min(ceil_div(items_to_fill_device(), teams_needed() * team), rounds_per_item(team)), 2);
+        std::max<size_t>(std::min(ceil_div(items_wanted(), teams_needed() * team), rounds_per_item(team)), 2);
     const size_t matrices_per_part = ceil_div(matrices, wanted);
     const size_t round_length = team * loads_in_flight() * (task_.along ? packet_width() : 1);
-    const size_t segment = round_up(ceil_div(task_.length(), ceil_div(wanted, matrices)), round_length);
+    const size_t cuts = task_.along && is_ragged() ? 1 : ceil_div(wanted, matrices);
+    const size_t segment = round_up(ceil_div(task_.length(), cuts), round_length);
     const size_t segments = ceil_div(task_.length(), segment);
     return {word(segments * ceil_div(matrices, matrices_per_part)), word(segments), word(segment),
             word(matrices_per_part)};
@@ -196,6 +231,7 @@ class ReduceLaunches {
 
   Entry group_kernel(Plan& plan, std::string_view name, PartMerging merging) const {
     Defines options = defines().set("WIDTH", packet_width()).set("PARTS", static_cast<size_t>(merging));
+    options.set("IN_FLIGHT", loads_in_flight()).set("RAGGED", is_ragged() ? 1 : 0);
     options.set("ONE_MATRIX", task_.kept.count() * task_.reduced.count() == 1 ? 1 : 0);
     options.struct_size("Split", sizeof(ReduceSplit));
     // A group has 65,536 registers, and up to 1024 work-items if narrow, else 512.
@@ -214,19 +250,24 @@ class ReduceLaunches {
     const Entry entry = group_kernel(plan, "short_lines", PartMerging::unsplit);
     constexpr size_t max_tile_bytes = 12288;
     const size_t line_bytes = task_.length() * size_of(type_);
-    const size_t group = plan.group_size(entry, std::min(std::bit_floor(max_tile_bytes / line_bytes), largest_group()));
-    plan.launch(entry, ceil_div(outputs_, group), group,
-                {input(0), output(), constants_, Local{round_up(group * line_bytes, packet_bytes)}});
+    const size_t group = plan.group_size(entry, std::min<size_t>(std::bit_floor(max_tile_bytes / line_bytes), 128));
+    // A work-item takes several lines in turn, so that it has enough bytes in flight.
+    const size_t turns = outputs_ < items_to_fill_device() ? 1 : std::max<size_t>(64 / line_bytes, 1);
+    const size_t tile_lines = turns * group;
+    plan.launch(entry, ceil_div(outputs_, tile_lines), group,
+                {input(0), output(), constants_, tile_lines,
+                 Local{round_up(tile_lines * line_bytes, packet_bytes) + packet_bytes}});
   }
 
   void launch_teams(Plan& plan, bool split) const {
     using enum PartMerging;
-    // The last group can merge the parts if it has PTX's acquire and release atomics, and the outputs are few.
-    const bool last_can_merge = plan.nvidia_version() >= 70 && outputs_ <= 64;
+    // The last group can merge the parts if it has PTX's acquire and release atomics, and the parts are few.
+    const bool last_can_merge = plan.nvidia_version() >= 70 && outputs_ <= 64 &&
+                                outputs_ * split_for(team_size(preferred_group()), split).parts <= 16384;
     const PartMerging merging = !split ? unsplit : last_can_merge ? last_group : next_launch;
     const Entry entry = group_kernel(plan, task_.along ? "along_lines" : "across_lines", merging);
     const size_t least_group = merging == last_group ? std::bit_ceil(outputs_) : 1;
-    const size_t group = std::max(plan.group_size(entry, preferred_group(split)), least_group);
+    const size_t group = std::max(plan.group_size(entry, preferred_group()), least_group);
     const size_t team = team_size(group);
     ReduceSplit layout = split_for(team, split);
     layout.teams_log2 = word(std::countr_zero(group / team));
@@ -241,10 +282,10 @@ class ReduceLaunches {
 
   void merge_parts(Plan& plan, ReduceSplit layout, Buffer parts) const {
     const Entry entry = group_kernel(plan, "merge_parts", PartMerging::next_launch);
-    const size_t group = plan.group_size(entry, largest_group());
-    // At least eight adjacent teams, so that their loads use whole memory sectors. Teams are no larger than it takes to
+    const size_t group = plan.group_size(entry, layout.parts > 256 ? 512 : largest_group());
+    // At least four adjacent teams, so that their loads use whole memory sectors. Teams are no larger than it takes to
     // give each member eight parts, which is PARTS_IN_FLIGHT.
-    const size_t adjacent_teams = std::min({std::bit_ceil(outputs_), size_t{8}, group});
+    const size_t adjacent_teams = std::min({std::bit_ceil(outputs_), size_t{4}, group});
     const size_t teams = group / std::min(std::bit_ceil(ceil_div(layout.parts, 8)), group / adjacent_teams);
     layout.teams_log2 = word(std::countr_zero(teams));
     plan.launch(entry, ceil_div(outputs_, teams), group,

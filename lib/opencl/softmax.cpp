@@ -1,15 +1,15 @@
 // Chooses and launches the kernels of softmax and log_softmax. cl_kernels/softmax_forms.cl defines the terms.
 //
 // The variants:
-//   short_lines         a work-item for each short contiguous line, through local memory
+//   short_lines         a work-item or a small team for each short contiguous line, through local memory
 //   line_per_group      a team holds a contiguous line in registers
 //     _deep, _shallow   the same, with more or fewer packets for each member
 //   line_in_two_passes  a work-group reads a long contiguous line twice
-//   split_lines         several work-groups share a long line, over several launches
+//   split_lines         several work-groups share a long line: in one launch on NVIDIA, and otherwise in several
 //   strided             a team holds strided lines in registers
 //   line_per_item       no cooperation; takes any problem
 //
-// The thresholds and work-group sizes are empirical. They were first tuned on an H200.
+// The thresholds and work-group sizes are empirical. They were tuned on an H100 and an H200.
 #include "ops/softmax.h"
 
 #include <opsweep/error.h>
@@ -20,7 +20,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <numbers>
+#include <numeric>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/arithmetic.h"
@@ -37,15 +39,19 @@ struct SoftmaxConstants {
   std::uint32_t length;
   std::uint32_t inner;
   float gain;
-  float out_steps;
-  float out_offset;
+  float out_per_code;
+  float out_per_octave;
+  float out_zero;
+  std::uint32_t ahead;
 };
 
 class SoftmaxLaunches {
  public:
   SoftmaxLaunches(const Problem& problem, const Limits& limits)
       : task_(problem), lines_(task_.lines), type_(problem.output.dtype), limits_(limits) {
-    const bool logarithm = task_.form == ops::SoftmaxForm::logarithm;
+    const bool natural_gain = task_.form == ops::SoftmaxForm::logarithm && !is_byte_code(type_);
+    const double out_range = 255.0 * problem.output.qinfo.scale;
+    const int lowest_code = type_ == DataType::qasymm8_signed ? -128 : 0;
     // The gain is kept above 0, because 0 times a logit of -infinity would be NaN. Only f32 logits can be so far apart
     // that this shows.
     const float least_gain = limits.has_subnormals ? FLT_TRUE_MIN : FLT_MIN;
@@ -55,9 +61,11 @@ class SoftmaxLaunches {
     constants_ = {word(lines_.count()),
                   word(lines_.length),
                   word(lines_.inner),
-                  std::max(finite_float(task_.gain * (logarithm ? 1 : std::numbers::log2e)), least_gain),
-                  1 / problem.output.qinfo.scale,
-                  static_cast<float>(problem.output.qinfo.offset)};
+                  std::max(finite_float(task_.gain * (natural_gain ? 1 : std::numbers::log2e)), least_gain),
+                  finite_float(task_.gain / out_range),
+                  finite_float(std::numbers::ln2 / out_range),
+                  static_cast<float>(problem.output.qinfo.offset - lowest_code) / 255,
+                  0};
   }
 
   [[nodiscard]] Choices choices() const {
@@ -92,61 +100,99 @@ class SoftmaxLaunches {
     }
 
     // A large team waits long at its barriers. Codes are so small that reading them twice costs less than that.
-    const bool codes = is_byte_code(type_);
-    const bool large_team =
-        codes ? team_for(usual_packets()) > 256 : !fits_team(usual_packets()) && !fits_team(deep_packets());
-    if (large_team && fills_device() && fits_two_passes()) return "line_in_two_passes";
-
-    const bool whole_packets = lines_.length % packet_width() == 0;
-    if (!whole_packets && fits_tile()) return "short_lines";
-
-    // A line's partial packets and its fixed-point reciprocal cost the same however many packets a member holds.
-    const bool costly_lines = !whole_packets || task_.form == ops::SoftmaxForm::fixed_point;
-    if (is_small() || (!codes && packets_per_line() <= 16)) {
-      // Fewer packets make a larger team, whose loads use whole memory sectors of a short line.
-      if (fits_team(shallow_packets())) return "line_per_group_shallow";
-    } else if (codes && costly_lines && lines_.length > 512 && fills_device()) {
-      if (fits_team(deep_packets())) return "line_per_group_deep";
-    } else if (fits_team(usual_packets())) {
-      return "line_per_group";
-    }
+    const bool large_team = is_byte_code(type_) ? team_for(usual_packets()) > 256
+                                                : !fits_team(usual_packets()) && !fits_team(deep_packets());
+    const bool two_passes = fills_device() && fits_two_passes();
+    // Codes are compute-bound, and gain nothing by a single read.
+    if (large_team && two_passes && is_byte_code(type_)) return "line_in_two_passes";
+    if (large_team && fits_exchange(limits_.nvidia_version)) return "split_lines";
+    if (large_team && two_passes) return "line_in_two_passes";
+    if (tile_pays()) return "short_lines";
+    if (const auto [name, packets] = preferred_team(); fits_team(packets)) return name;
 
     // The preferred team is larger than the device's work-groups.
-    if (fits_tile()) return "short_lines";
     if (fits_team(usual_packets())) return "line_per_group";
     return fits_team(deep_packets()) ? "line_per_group_deep" : any_length;
   }
 
-  /// The rows that a work-item of `strided` holds in registers.
-  static constexpr std::size_t max_strided_rows = 32;
+  /// Whether a team that loads its own packets would waste many lanes, in partial packets or in idle members. Codes
+  /// are compute-bound, so they cannot afford that. Floats can, but for the shortest lines.
+  [[nodiscard]] bool tile_pays() const {
+    const std::size_t packets = packets_per_line();
+    const bool idle_members = (is_byte_code(type_) || packets < 8) && 8 * packets < 7 * std::bit_ceil(packets);
+    // A small problem's time is the latency of one work-item, which a long line in a tile adds to.
+    if (is_small()) return lines_.length <= 64 && fits_tile() && !has_whole_packets();
+    return lines_.length <= 1024 && fits_tile() && (!has_whole_packets() || idle_members);
+  }
+
+  /// The best form of line_per_group, and its packets for each member.
+  [[nodiscard]] std::pair<std::string_view, std::size_t> preferred_team() const {
+    const bool codes = is_byte_code(type_);
+    // Fewer packets make a larger team, whose loads use whole memory sectors of a short line.
+    if (is_small() || (!codes && packets_per_line() <= 16)) return {"line_per_group_shallow", shallow_packets()};
+    // A line's partial packets and its fixed-point reciprocal cost the same however many packets a member holds.
+    const bool costly_lines = !has_whole_packets() || task_.form == ops::SoftmaxForm::fixed_point;
+    const bool deep = codes ? costly_lines && lines_.length > 512 : team_for(usual_packets()) > 512;
+    if (deep && fills_device()) return {"line_per_group_deep", deep_packets()};
+    return {"line_per_group", usual_packets()};
+  }
+
+  /// The most logits that a work-item of `strided` or short_lines holds in registers.
+  static constexpr std::size_t max_held = 32;
   /// Each round of line_in_two_passes rescales a work-item's total. More would exceed the error bound of a sum.
   static constexpr std::size_t max_rounds = 32;
   /// The largest work-group that line_in_two_passes asks for.
   static constexpr std::size_t two_pass_group = 512;
+  /// The largest that exchange_segments asks for. A compute unit has room for three such.
+  static constexpr std::size_t exchange_group = 256;
   /// A peak and a total.
   static constexpr std::size_t summary_bytes = 2 * sizeof(float);
 
+  [[nodiscard]] bool has_whole_packets() const { return lines_.length % packet_width() == 0; }
   [[nodiscard]] std::size_t packet_width() const { return lines_.inner == 1 ? packet_bytes / size_of(type_) : 1; }
   /// The packets that each member of a team holds. Every lane becomes a float in a register, so codes get fewer.
   [[nodiscard]] std::size_t usual_packets() const { return is_byte_code(type_) ? 2 : 4; }
   [[nodiscard]] std::size_t deep_packets() const { return 2 * usual_packets(); }
-  [[nodiscard]] std::size_t shallow_packets() const { return is_small() ? 1 : usual_packets() / 2; }
+  [[nodiscard]] std::size_t shallow_packets() const {
+    return is_small() || packets_per_line() <= 2 ? 1 : usual_packets() / 2;
+  }
   [[nodiscard]] bool is_long() const { return lines_.length > 256; }
   /// Whether a work-group for each line keeps every compute unit busy.
   [[nodiscard]] bool fills_device() const { return lines_.count() >= 2 * limits_.compute_units; }
   /// Whether the device can run a work-item for every packet at once.
   [[nodiscard]] bool is_small() const { return lines_.count() * packets_per_line() <= 512 * limits_.compute_units; }
-  [[nodiscard]] std::size_t strided_team() const { return ceil_div(lines_.length, max_strided_rows); }
+  [[nodiscard]] std::size_t strided_team() const { return ceil_div(lines_.length, max_held); }
   /// A work-group must have room for at least eight teams side by side, so that their loads coalesce.
   [[nodiscard]] bool fits_strided() const {
     return lines_.inner > 1 && strided_team() <= std::min<std::size_t>(limits_.group_size, 256) / 8;
   }
-  [[nodiscard]] std::size_t tile_bytes_per_line() const {
-    return round_up(round_up(lines_.length, 8) * size_of(type_), packet_bytes);
+  /// The logits that each member of a team has room for. HELD_STEP in softmax_forms.cl has the same steps.
+  [[nodiscard]] std::size_t held_by(std::size_t team) const {
+    const std::size_t most = ceil_div(lines_.length, team);
+    return round_up(most, most <= 8 ? 2 : 4);
   }
-  /// Whether short_lines applies: a tile of 64 lines takes at most half of the local memory.
+
+  /// The team of short_lines. It is doubled where a warp's lines would start in the same banks of local memory.
+  [[nodiscard]] std::size_t tile_team() const {
+    constexpr std::size_t bank_bytes = 4;
+    const std::size_t least = std::bit_ceil(ceil_div(lines_.length, max_held));
+    const bool conflicts = std::gcd(lines_.length * size_of(type_), warp_size * bank_bytes) > least * bank_bytes;
+    return conflicts && has_whole_packets() ? 2 * least : least;
+  }
+  /// Whether short_lines applies. It has no use beyond a warp for each line.
   [[nodiscard]] bool fits_tile() const {
-    return lines_.inner == 1 && lines_.length <= 64 && 64 * tile_bytes_per_line() <= limits_.local_bytes / 2;
+    return lines_.inner == 1 && tile_team() <= std::min(warp_size, limits_.group_size);
+  }
+
+  /// The packets that a work-item of exchange_segments holds.
+  [[nodiscard]] std::size_t exchange_packets() const { return is_small() ? 2 : 8; }
+  /// All the work-groups of a line must run at once, and each needs a work-item for every one of them.
+  [[nodiscard]] bool exchanges_in(std::size_t group) const {
+    return ceil_div(packets_per_line(), exchange_packets() * group) <= std::min(group, limits_.compute_units);
+  }
+  [[nodiscard]] bool fits_exchange(int nvidia_version) const {
+    return nvidia_version >= 70 && lines_.inner == 1 && task_.form != ops::SoftmaxForm::fixed_point &&
+           exchanges_in(exchange_group);
   }
 
   /// The running total is rescaled whenever the peak rises, which fixed point cannot do exactly.
@@ -184,11 +230,12 @@ class SoftmaxLaunches {
     return plan.table(terms);
   }
 
-  Entry packet_kernel(Plan& plan, std::string_view name, std::size_t packets, std::size_t least_group = 1) const {
+  Entry packet_kernel(Plan& plan, std::string_view file, std::string_view name, std::size_t packets,
+                      std::size_t least_group = 1) const {
     Defines options = defines().set("PACKETS", packets).set("WIDTH", packet_width());
     // A group has 65,536 registers, so 1024 work-items may use 64 each. The compiler does not know the group's size.
     if (least_group > 512 && limits_.nvidia_version > 0) options.limit_nvidia_registers(64);
-    return plan.kernel("softmax_packets.cl", name, options);
+    return plan.kernel(file, name, options);
   }
 
   void line_per_item(Plan& plan) const {
@@ -197,24 +244,43 @@ class SoftmaxLaunches {
     plan.launch(entry, ceil_div(lines_.count(), group), group, {input(0), output(), constants_, exp_table(plan)});
   }
 
-  void short_lines(Plan& plan) const {
-    const Entry entry = plan.kernel("softmax.cl", "short_lines", defines().set("HELD", round_up(lines_.length, 8)));
-    const std::size_t group = plan.group_size(entry, lines_.length <= 32 ? 128 : 64);
-    plan.launch(entry, ceil_div(lines_.count(), group), group,
-                {input(0), output(), constants_, exp_table(plan), Local{group * tile_bytes_per_line()}});
+  /// For a kernel whose work-groups wait so long at barriers that their loads come in bursts. A lead of 2 to 8 MB does
+  /// equally well; much more would leave the L2 cache before it is used.
+  [[nodiscard]] SoftmaxConstants constants_with_prefetch() const {
+    constexpr std::size_t lead_bytes = 4U << 20U;
+    SoftmaxConstants constants = constants_;
+    constants.ahead = word(lead_bytes / size_of(type_));
+    return constants;
   }
 
-  void line_per_group(Plan& plan, std::size_t packets) const {
-    const std::size_t team = team_for(packets);
-    const Entry entry = packet_kernel(plan, "line_per_group", packets, team);
-    const std::size_t group = std::max(team, plan.group_size(entry, packets <= usual_packets() ? 128 : 64));
-    plan.launch(
-        entry, ceil_div(lines_.count(), group / team), group,
-        {input(0), output(), constants_, exp_table(plan), std::countr_zero(team), Local{sizeof(float) * group}});
+  void short_lines(Plan& plan) const {
+    const std::size_t team = tile_team();
+    const std::size_t held_bytes = held_by(team) * size_of(type_);
+    // A team takes several lines in turn, so that its members have enough bytes in flight.
+    const std::size_t turns = is_small() ? 1 : std::max<std::size_t>(64 / held_bytes, 1);
+    // The tile of a large team may start within a packet, which takes one more.
+    const std::size_t batch = ceil_div(turns * held_bytes + (team > 8 ? 1 : 0), packet_bytes);
+    const Entry entry = plan.kernel("softmax.cl", "short_lines",
+                                    defines().set("HELD", held_by(team)).set("TEAM", team).set("TILE_BATCH", batch));
+    const std::size_t group = std::max(team, plan.group_size(entry, limits_.local_bytes < 32768 ? 64 : 128));
+    const std::size_t tile_lines = turns * group / team;
+    const Local tile{round_up(tile_lines * lines_.length * size_of(type_), packet_bytes) + packet_bytes};
+    plan.launch(entry, ceil_div(lines_.count(), tile_lines), group,
+                {input(0), output(), constants_, exp_table(plan), tile_lines, tile, Local{sizeof(float) * group}});
+  }
+
+  void line_per_group(Plan& plan, std::size_t most_packets) const {
+    const std::size_t team = team_for(most_packets);
+    const Entry entry =
+        packet_kernel(plan, "softmax_packets.cl", "line_per_group", ceil_div(packets_per_line(), team), team);
+    const std::size_t group = std::max(team, plan.group_size(entry, most_packets <= usual_packets() ? 128 : 64));
+    plan.launch(entry, ceil_div(lines_.count(), group / team), group,
+                {input(0), output(), team > warp_size ? constants_with_prefetch() : constants_, exp_table(plan),
+                 std::countr_zero(team), Local{sizeof(float) * group}});
   }
 
   void line_in_two_passes(Plan& plan) const {
-    const Entry entry = packet_kernel(plan, "line_in_two_passes", usual_packets());
+    const Entry entry = packet_kernel(plan, "softmax_packets.cl", "line_in_two_passes", usual_packets());
     const std::size_t preferred = std::clamp<std::size_t>(team_for(4 * usual_packets()), 64, two_pass_group);
     const std::size_t least = team_for(max_rounds * usual_packets());
     const std::size_t group = std::max(least, plan.group_size(entry, preferred));
@@ -224,10 +290,32 @@ class SoftmaxLaunches {
   }
 
   void split_lines(Plan& plan) const {
+    if (fits_exchange(plan.nvidia_version())) {
+      exchange_segments(plan);
+    } else {
+      segments_in_two_passes(plan);
+    }
+  }
+
+  void exchange_segments(Plan& plan) const {
+    const std::size_t packets = is_byte_code(type_) ? 1 : 2;
+    Defines options = defines().set("PACKETS", packets).set("WIDTH", packet_width());
+    options.set("SHARES", exchange_packets() / packets).limit_nvidia_registers(80);
+    const Entry entry = plan.kernel("softmax_exchange.cl", "exchange_segments", options);
+    std::size_t group = plan.group_size(entry, 128);
+    while (!exchanges_in(group)) group *= 2;
+    const std::size_t segments = ceil_div(packets_per_line(), exchange_packets() * group);
+    const std::size_t groups = lines_.count() * segments;
+    plan.launch(entry, groups, group,
+                {input(0), output(), constants_with_prefetch(), segments,
+                 plan.table(std::vector<std::uint64_t>(groups)), Local{sizeof(float) * group}});
+  }
+
+  void segments_in_two_passes(Plan& plan) const {
     const std::size_t packets = lines_.inner == 1 ? usual_packets() : 16;
-    const Entry summarize = packet_kernel(plan, "summarize_segments", packets);
-    const Entry merge = packet_kernel(plan, "merge_segments", packets);
-    const Entry write = packet_kernel(plan, "write_segments", packets);
+    const Entry summarize = packet_kernel(plan, "softmax_segments.cl", "summarize_segments", packets);
+    const Entry merge = packet_kernel(plan, "softmax_segments.cl", "merge_segments", packets);
+    const Entry write = packet_kernel(plan, "softmax_segments.cl", "write_segments", packets);
     const std::size_t group =
         std::min({plan.group_size(summarize, 128), plan.group_size(merge, 128), plan.group_size(write, 128)});
     const std::size_t segments = ceil_div(packets_per_line(), packets * group);
@@ -259,13 +347,21 @@ class SoftmaxLaunches {
   }
 
   void strided(Plan& plan) const {
-    // A work-item takes a 32-bit word of adjacent lines, if rows are a whole number of words apart.
-    const std::size_t per_word = 4 / size_of(type_);
-    const std::size_t width = lines_.inner % per_word == 0 ? per_word : 1;
     const std::size_t team = strided_team();
-    const std::size_t held = round_up(ceil_div(lines_.length, team), 4);
-    const Entry entry = plan.kernel("softmax_strided.cl", "strided", defines().set("WIDTH", width).set("HELD", held));
-    const std::size_t most = plan.group_size(entry, team == 1 ? 64 : 256);
+    const std::size_t held = held_by(team);
+    const bool few_lines = lines_.count() < 2048 * limits_.compute_units;
+    // A work-item takes a packet of adjacent lines: a word of each row, or more if it has few rows.
+    const std::size_t row_bytes = few_lines ? 4 : std::clamp<std::size_t>(std::bit_floor(128 / held), 4, packet_bytes);
+    const std::size_t width = std::gcd(lines_.inner, row_bytes / size_of(type_));
+    Defines options = defines().set("WIDTH", width).set("HELD", held);
+    std::size_t preferred = team == 1 && (few_lines || held > 16) ? 64 : 256;
+    // A large team leaves a group only a short run of each row. With one float of each, there are registers for more.
+    if (team > 4 && type_ == DataType::f32 && limits_.nvidia_version > 0 && !is_small()) {
+      preferred = team > 16 ? 1024 : 512;
+      options.limit_nvidia_registers(64);
+    }
+    const Entry entry = plan.kernel("softmax_strided.cl", "strided", options);
+    const std::size_t most = plan.group_size(entry, preferred);
     const std::size_t across = std::max<std::size_t>(std::bit_floor(most / team), 1);
     const std::size_t group = across * team;
     plan.launch(entry, ceil_div(lines_.count() / width, across), group,

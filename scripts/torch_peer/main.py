@@ -85,7 +85,7 @@ def main() -> int:
     if not torch.cuda.is_available():
         print("bench-torch: PyTorch sees no CUDA device", file=sys.stderr)
         return 2
-    cases = list_cases(options.opsweep, selection)
+    cases = list_cases(options.opsweep, [*selection, "--seed", str(options.seed)])
     jobs = max(min(options.jobs, len(cases)), 1)
 
     spawning = multiprocessing.get_context("spawn")
