@@ -249,6 +249,13 @@ void shrink_some_channels(const Params& params, int threads, std::vector<HostTen
   if (params.get_or("bias", false)) generate(inputs[2], 1, [&](std::size_t i) { return inputs[2].get(i) * scale(i); });
 }
 
+void fill_channel_scales(double typical, bool wild_stage, const Random& random, HostTensor& scales) {
+  generate(scales, 1, [&](std::size_t i) {
+    const int binades = wild_stage && i % 2 == 0 ? static_cast<int>(random.stream(1).integer(i, -28, 16)) : 0;
+    return std::ldexp(typical * random.real(i, 0.25, 1.25), binades);
+  });
+}
+
 void fill_layer(const Params& params, Fill fill, std::vector<HostTensor>& inputs) {
   const bool quantized = is_quantized(inputs[0].info().dtype);
   const bool wild_stage = fill.name == "wild_stage";
@@ -257,10 +264,9 @@ void fill_layer(const Params& params, Fill fill, std::vector<HostTensor>& inputs
 
   const bool small = fill.name == "integers" || fill.name == "signs";
   const double depth = layer_of(params).depth;
-  double sum = (fill.name == "signs" ? 1
-                : small              ? 6
-                                     : 5) *
-               std::sqrt(fill.name == "sparse" ? std::min(depth, 4.0) : depth);
+  double typical_term = small ? 6 : 5;
+  if (fill.name == "signs") typical_term = 1;
+  double sum = typical_term * std::sqrt(fill.name == "sparse" ? std::min(depth, 4.0) : depth);
   if (quantized && !small) sum = typical_sum(params, inputs[0].info(), inputs[1].info());
   const double unit = small && !quantized ? scale_into_clamp(params, sum + depth) : 1;
   if (unit != 1) generate(inputs[1], fill.threads, [&](std::size_t i) { return inputs[1].get(i) * unit; });
@@ -275,14 +281,8 @@ void fill_layer(const Params& params, Fill fill, std::vector<HostTensor>& inputs
     });
   }
   if (fill.name == "sparse" && !quantized) shrink_some_channels(params, fill.threads, inputs);
-  if (params.get_or("per_channel", false)) {
-    const Random random = fill.stream(3).random;
-    const double scale = telling_scale(params, sum);
-    generate(inputs.back(), 1, [&](std::size_t i) {
-      const int binades = wild_stage && i % 2 == 0 ? static_cast<int>(random.stream(1).integer(i, -28, 16)) : 0;
-      return std::ldexp(scale * random.real(i, 0.25, 1.25), binades);
-    });
-  }
+  if (params.get_or("per_channel", false))
+    fill_channel_scales(telling_scale(params, sum), wild_stage, fill.stream(3).random, inputs.back());
 }
 
 /// A probe's sums have another size, so weights that scale them to codes get another scale.
@@ -326,7 +326,7 @@ Recipe layer_recipe(decltype(Recipe::describe_files) describe_files) {
           .fills = {"wild_stage"},
           .drop_unused = settle_weight_keys,
           .inputs = layer_inputs,
-          .describe_files = describe_files,
+          .describe_files = std::move(describe_files),
           .fill = fill_layer,
           .probes = layer_probes,
           .lose_a_term = lose_last_weight};

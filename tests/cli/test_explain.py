@@ -62,12 +62,20 @@ def test_shrink_refuses_a_case_that_passes(opsweep):
     assert "nothing to shrink" in opsweep.error("shrink", "softmax/dtype=f32/shape=4", "--backend", "cpu")
 
 
+def test_a_kernel_that_tests_one_address_for_all_is_caught(opsweep):
+    cases = ("reshape", "--dtype", "f32", "--shape", "64..71", "--backend", "faults")
+    fault = ("--variant", "memory.only_the_outputs_alignment_tested")
+    results = opsweep.report("run", *cases, *fault, "--misalign", 1, status=1)["results"]
+    reasons = [one["reason"] for one in results if one["status"] != "pass"]
+    assert all("only the input is misaligned" in reason for reason in reasons)
+
+
 def test_precommit_catches_every_planted_fault(opsweep):
     text = opsweep("selftest").stdout
     caught = re.findall(r"^(\w+) \w+\.\w+: caught by ", text, re.MULTILINE)
     ops = json.loads(opsweep("list", "ops", "--json", "-").stdout)["ops"]
     assert set(caught) == {op["name"] for op in ops}
-    assert len(caught) == 110 and text.endswith(f"{len(caught)} faults caught, 0 survived\n")
+    assert len(caught) == 111 and text.endswith(f"{len(caught)} faults caught, 0 survived\n")
 
 
 def test_a_stalled_f16_sum_is_caught_under_the_half_tolerance(opsweep):

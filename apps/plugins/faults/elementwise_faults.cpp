@@ -240,6 +240,14 @@ std::vector<Fault> memory_faults() {
          Scene::only_if(reinterpret_cast<std::uintptr_t>(s.call.output.data) % 16 == 1);
          static_cast<std::byte*>(s.call.output.data)[-1] = std::byte{0};
        }},
+      {"reshape", "memory.only_the_outputs_alignment_tested",
+       [](Scene& s) {
+         // Its wide loads start at the aligned address before the input.
+         const auto skew = [](const void* data) { return reinterpret_cast<std::uintptr_t>(data) % 16; };
+         const std::size_t early = skew(s.call.inputs[0].data);
+         Scene::only_if(skew(s.call.output.data) == 0 && s.right.info.bytes() >= 16);
+         std::memcpy(s.call.output.data, static_cast<const std::byte*>(s.call.inputs[0].data) - early, 16);
+       }},
   };
 }
 

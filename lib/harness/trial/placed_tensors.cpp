@@ -3,17 +3,25 @@
 #include <fmt/core.h>
 
 #include "harness/verdict/tally.h"
+#include "support/text.h"
 
 namespace opsweep {
 
-PlacedTensors::PlacedTensors(Runner& runner, const Case& valid, bool for_timing)
+PlacedTensors::PlacedTensors(Runner& runner, const Case& valid, bool for_timing, Shifted shifted)
     : specs_(inputs_of(valid.operation)), in_place_(valid.params.get_or("in_place", false)) {
-  const Placement placement{static_cast<std::size_t>(valid.params.get<std::int64_t>("misalign")), for_timing};
-  for (const InputSpec& spec : specs_) {
-    const std::string name = spec.name == "input" ? "the input" : spec.name;
-    places_.push_back(tensors_.emplace_back(runner, valid.inputs.at(tensors_.size()), placement, name).place());
-  }
-  if (!in_place_) tensors_.emplace_back(runner, validate(valid.operation, valid.inputs), placement, "the output");
+  const auto misalign = static_cast<std::size_t>(valid.params.get<std::int64_t>("misalign"));
+  const std::size_t count = specs_.size() + (in_place_ ? 0 : 1);
+  const bool shifts_all = shifted == Shifted::all || count == 1 || misalign == 0;
+  const std::size_t chosen = stable_hash(valid.id) % count;
+  const auto add = [&](const TensorInfo& info, const std::string& name) {
+    const bool is_chosen = !shifts_all && tensors_.size() == chosen;
+    if (is_chosen) only_misaligned_ = name;
+    return tensors_.emplace_back(runner, info, Placement{shifts_all || is_chosen ? misalign : 0, for_timing}, name)
+        .place();
+  };
+  for (const InputSpec& spec : specs_)
+    places_.push_back(add(valid.inputs.at(tensors_.size()), spec.name == "input" ? "the input" : spec.name));
+  if (!in_place_) add(validate(valid.operation, valid.inputs), "the output");
   places_.push_back(output().place());
 }
 

@@ -13,13 +13,18 @@ inline constexpr std::array prefills{std::byte{0xFF}, std::byte{0x5A}};
 /// One set of a case's tensors in a runner. Every function only queues its steps.
 class PlacedTensors {
  public:
-  PlacedTensors(Runner& runner, const Case& valid, bool for_timing);
+  /// Which tensors a case's `misalign` shifts. If all were always shifted alike, a kernel could test just one address.
+  enum class Shifted { all, one };
+
+  PlacedTensors(Runner& runner, const Case& valid, bool for_timing, Shifted shifted = Shifted::all);
 
   /// The inputs, then the output.
   [[nodiscard]] std::span<const Place> places() const { return places_; }
   [[nodiscard]] const GuardedTensor& input(std::size_t index) const { return tensors_.at(index); }
   [[nodiscard]] const GuardedTensor& output() const { return in_place_ ? tensors_.front() : tensors_.back(); }
   [[nodiscard]] bool in_place() const { return in_place_; }
+  /// The name of the tensor that is misaligned, if it is the only one.
+  [[nodiscard]] const std::string& only_misaligned() const { return only_misaligned_; }
 
   /// Writes the inputs, and fills the output.
   void set_up(const std::vector<HostTensor>& inputs, std::byte prefill) const;
@@ -33,6 +38,7 @@ class PlacedTensors {
   bool in_place_;
   std::deque<GuardedTensor> tensors_;
   std::vector<Place> places_;
+  std::string only_misaligned_;
 };
 
 /// The index of the first element where `piece`, which starts `offset` bytes in, differs from `wanted`.

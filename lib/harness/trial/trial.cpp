@@ -47,7 +47,7 @@ Trial::Trial(Runner& runner, const Case& valid, const std::vector<HostTensor>& i
              const std::vector<HostTensor>& other, bool for_timing)
     : runner_(runner), inputs_(inputs), other_(other), output_(validate(valid.operation, valid.inputs)) {
   sets_.emplace_back(runner, valid, for_timing);
-  if (!other.empty()) sets_.emplace_back(runner, valid, for_timing);
+  if (!other.empty()) sets_.emplace_back(runner, valid, for_timing, PlacedTensors::Shifted::one);
 }
 
 void Trial::queue(const PreparedKernel& kernel, const PlacedTensors& tensors, std::byte prefill, Call& call,
@@ -91,6 +91,8 @@ std::vector<Call> Trial::run(const PreparedKernel& kernel, std::uint64_t repeat)
   Call first{&inputs_};
   Call new_data{.inputs = &other_, .circumstance = "a later call on new data"};
   Call moved{.inputs = &inputs_, .circumstance = "a later call at new addresses"};
+  if (const std::string& name = sets_.back().only_misaligned(); !name.empty())
+    moved.circumstance += fmt::format(" (only {} is misaligned)", name);
   Unwritten unwritten;
   queue(kernel, sets_.front(), prefills[0], first, keep_output(first));
   queue_repeats(kernel, repeat, first);
