@@ -44,12 +44,11 @@ int interruption() { return caught_signal; }
 bool run_sweep(const CaseSource& source, const Settings& settings, const SweepHooks& hooks) {
   if (caught_signal == 0) catch_interruptions();
   std::set<std::string> logged;
+  const auto log_once = [&](const std::string& subject, const std::string& log) {
+    if (logged.insert(subject).second) hooks.log(log);
+  };
   std::deque<Worker> workers;
-  for (int i = 0; i < settings.jobs; ++i) {
-    workers.emplace_back(settings, [&](const std::string& subject, const std::string& log) {
-      if (logged.insert(subject).second) hooks.log(log);
-    });
-  }
+  for (int i = 0; i < settings.jobs; ++i) workers.emplace_back(settings, log_once);
 
   EarlierCases earlier_cases(settings);
   std::optional<SweepCase> upcoming = source();
