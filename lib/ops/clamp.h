@@ -1,6 +1,9 @@
 // The parameter `clamp`: LOW:HIGH in real values, or none.
 #pragma once
 
+#include <array>
+#include <optional>
+
 #include "core/check.h"
 #include "ops/codes.h"
 

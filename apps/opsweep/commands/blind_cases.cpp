@@ -1,5 +1,7 @@
 #include "commands/blind_cases.h"
 
+#include <fmt/core.h>
+
 #include "harness/probes/blind_spots.h"
 #include "report/table.h"
 #include "support/text.h"

@@ -1,5 +1,8 @@
 #include "report/junit.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <pugixml.hpp>
 #include <set>
 #include <sstream>
