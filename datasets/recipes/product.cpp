@@ -321,12 +321,12 @@ void lose_last_weight(const Params& params, std::vector<HostTensor>& inputs) {
 }
 
 template <class Keys>
-Recipe layer_recipe(decltype(Recipe::describe_files) describe_files) {
+Recipe layer_recipe(const decltype(Recipe::describe_files)& describe_files) {
   return {.keys = keys_with_weights<Keys>(),
           .fills = {"wild_stage"},
           .drop_unused = settle_weight_keys,
           .inputs = layer_inputs,
-          .describe_files = std::move(describe_files),
+          .describe_files = describe_files,
           .fill = fill_layer,
           .probes = layer_probes,
           .lose_a_term = lose_last_weight};

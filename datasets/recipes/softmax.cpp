@@ -54,10 +54,13 @@ void fill_logits(const Params& params, Fill fill, std::vector<HostTensor>& input
   if (masked) mask_lines(inputs[0], fill);
 }
 
-/// An approximate exp could hide a term that is lost from the total. In a constant line its errors cancel.
-std::vector<Params> softmax_probes(const Params& /*params*/, const Arithmetic& arithmetic) {
-  if (arithmetic.functions == Arithmetic::Functions{}) return {};
-  return {Params{{"fill", std::string("constant")}}};
+std::vector<Params> softmax_probes(const Params& params, const Arithmetic& arithmetic) {
+  std::vector<Params> probes;
+  // On other data, every result of a long line of codes is the lowest code.
+  if (is_quantized(main_tensor(params).dtype)) probes.push_back({{"fill", std::string("peaks")}});
+  // An approximate exp could hide a term that is lost from the total. In a constant line its errors cancel.
+  if (arithmetic.functions != Arithmetic::Functions{}) probes.push_back({{"fill", std::string("constant")}});
+  return probes;
 }
 
 Recipe softmax() { return {.fills = {"masked", "peaks"}, .fill = fill_logits, .probes = softmax_probes}; }

@@ -140,6 +140,12 @@ def test_a_wrong_deep_product_gets_no_time_and_is_named(opsweep, fault, meets):
         opsweep(*arguments, "--arithmetic", meets)
 
 
+def test_a_long_softmax_of_codes_is_probed_with_peaks(opsweep):
+    case = "softmax/dtype=qasymm8_signed/shape=1x128256/qinfo=0.1:3"
+    assert only(opsweep.report("bench", case, "--backend", "cpu", *QUICK))["probes"] == ["peaks"]
+    assert case not in opsweep("selftest", case, "--only", "blind").stdout
+
+
 def test_no_benchmark_of_a_product_is_blind(opsweep):
     text = opsweep("selftest", "matmul", "--mode", "benchmark", "--arithmetic", "default").stdout
     cases = str(len(opsweep.ids("matmul", "--mode", "benchmark")))
