@@ -5,12 +5,12 @@
 #include "divisor.cl"
 #include "packets.cl"
 
-#if TYPE == F32 || TYPE == F16
+#if IS_FLOAT(TYPE)
 #define DELTA_TYPE TYPE
 #elif TYPE == QASYMM16
 #define DELTA_TYPE QASYMM8
 #else
-#error "bbox_transform.cl takes f32, f16 and qasymm16"
+#error "bbox_transform.cl takes floats and qasymm16"
 #endif
 
 // lib/ops/bbox_transform.h defines the fields. Pairs are for x and y.

@@ -16,14 +16,30 @@
 #define QASYMM8_SIGNED 4
 #define QASYMM16 5
 #define QSYMM16 6
+#define BF16 7
+#define F8_E4M3 8
+#define F8_E5M2 9
+#define Q8_0 10
+#define Q4_0 11
+#define Q5_0 12
+#define MXFP4 13
+#define Q4_K 14
+#define Q5_K 15
+#define Q6_K 16
+#define UINT4 17
 
-#define IS_FLOAT(type) ((type) == F32 || (type) == F16)
+// The floats that operators compute on. The 8-bit ones are only converted.
+#define IS_FLOAT(type) ((type) == F32 || (type) == F16 || (type) == BF16)
+#define IS_FLOAT8(type) ((type) == F8_E4M3 || (type) == F8_E5M2)
 #define IS_BYTE_CODE(type) ((type) == QASYMM8 || (type) == QASYMM8_SIGNED)
 #define IS_SHORT_CODE(type) ((type) == QASYMM16 || (type) == QSYMM16)
 #define IS_SIGNED_CODE(type) ((type) == QASYMM8_SIGNED || (type) == QSYMM16)
 // 0 for a type that is not listed.
-#define SIZE_OF(type) \
-  ((type) == F32 || (type) == S32 ? 4 : IS_BYTE_CODE(type) ? 1 : (type) == F16 || IS_SHORT_CODE(type) ? 2 : 0)
+#define SIZE_OF(type)                          \
+  ((type) == F32 || (type) == S32          ? 4 \
+   : IS_BYTE_CODE(type) || IS_FLOAT8(type) ? 1 \
+   : IS_FLOAT(type) || IS_SHORT_CODE(type) ? 2 \
+                                           : 0)
 // For codes only.
 #define LOWEST_CODE(type) ((type) == QASYMM8_SIGNED ? -128 : (type) == QSYMM16 ? -32768 : 0)
 #define HIGHEST_CODE(type) (LOWEST_CODE(type) + (IS_BYTE_CODE(type) ? 255 : 65535))
@@ -31,7 +47,7 @@
 // The types that the conversions in this file and in packets.cl handle. List a new type only once they do.
 // Each operator also checks for the types that its own arithmetic handles.
 #define HAS_CONVERSIONS(type) \
-  ((type) == F32 || (type) == F16 || (type) == S32 || IS_BYTE_CODE(type) || IS_SHORT_CODE(type))
+  (IS_FLOAT(type) || IS_FLOAT8(type) || (type) == S32 || IS_BYTE_CODE(type) || IS_SHORT_CODE(type))
 #if defined(TYPE) && !HAS_CONVERSIONS(TYPE)
 #error "common.cl has no conversions for this TYPE"
 #endif
@@ -102,6 +118,38 @@ INLINE ushort float_to_half(float value) {
   return bits;
 }
 
+// Rounds to nearest, halves to even. A bf16 is the upper half of a float.
+INLINE ushort float_to_bf16(float value) {
+#if NVIDIA >= 80
+  ushort bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+#else
+  // Just under half of the last place, and one more if that place is odd. On a NaN, the carry could reach the sign.
+  return isnan(value) ? 0x7FC0 : (as_uint(value) + 0x7FFF + (as_uint(value) >> 16 & 1)) >> 16;
+#endif
+}
+
+// An e5m2 is the upper half of an f16. Under an f16's exponent, which has one more bit, an e4m3 reads as 2^-8 of its
+// value.
+INLINE float float8_to_float(uint bits, int type) {
+  if (type == F8_E5M2) return half_to_float((ushort)(bits << 8));
+  return (bits & 0x7F) == 0x7F ? NAN : 256 * half_to_float((ushort)((bits & 0x7F) << 7 | (bits & 0x80) << 8));
+}
+
+// Rounds to nearest, halves to even. Overflow gives the code after the largest value's: NaN in e4m3, infinity in e5m2.
+INLINE uint float_to_float8(float value, int type) {
+  const int dropped_bits = type == F8_E4M3 ? 20 : 21;
+  const uint smallest_normal = as_uint(type == F8_E4M3 ? 0x1p-6f : 0x1p-14f);
+  const float magnitude = fmin(fabs(value), 0x1p17f);
+  // Subnormals have the spacing of the smallest normal values.
+  const uint exponent = max(as_uint(magnitude) & 0x7F800000, smallest_normal);
+  // Adding 2^(exponent + dropped_bits) rounds at this precision, and leaves the significand in the low bits.
+  const uint significand = as_uint(magnitude + as_float(exponent + (dropped_bits << 23))) & 0xFF;
+  const uint code = min(((exponent - smallest_normal) >> dropped_bits) + significand, type == F8_E4M3 ? 0x7Fu : 0x7Cu);
+  return (isnan(value) ? 0x7F : code) | (as_uint(value) >> 24 & 0x80);
+}
+
 // For codes and s32. The bits above the element's must be 0.
 INLINE int bits_to_int(uint bits, int type) {
   if (type == QASYMM8_SIGNED) return as_char((uchar)bits);
@@ -113,6 +161,8 @@ INLINE int bits_to_int(uint bits, int type) {
 INLINE float bits_to_float(uint bits, int type) {
   if (type == F32) return as_float(bits);
   if (type == F16) return half_to_float((ushort)bits);
+  if (type == BF16) return as_float(bits << 16);
+  if (IS_FLOAT8(type)) return float8_to_float(bits, type);
   if (type == S32) return (float)as_int(bits);
   return as_float(bits ^ (BITS_OF_2_POW_23 - LOWEST_CODE(type))) - (0x1p23f - LOWEST_CODE(type));
 }
@@ -127,6 +177,8 @@ INLINE uint int_to_bits(int value, int type) {
 INLINE uint float_to_bits(float value, int type) {
   if (type == F32) return as_uint(value);
   if (type == F16) return float_to_half(value);
+  if (type == BF16) return float_to_bf16(value);
+  if (IS_FLOAT8(type)) return float_to_float8(value, type);
   if (type == S32) return as_uint(convert_int_sat_rte(value));
   return as_uint(fmin(fmax(value, (float)LOWEST_CODE(type)), (float)HIGHEST_CODE(type)) + ROUNDING_BIAS);
 }

@@ -15,17 +15,18 @@ typedef struct {
   int zero;
   float factor, offset, low, high;
   uint keeps_codes;
+  float divisor, out_offset;
 } Scaling;
 CHECK_HOST_SIZE(Scaling);
 
-#if TYPE == F32 || TYPE == F16
+#if IS_FLOAT(TYPE)
 
 #define WORDS WIDTH
 typedef float Word;
 typedef float Sum;
 
 // What a word of padding is read as, so that it changes no result: 0 for a sum, and -infinity for a maximum.
-#define PADDING (AVERAGE ? 0 : TYPE == F32 ? 0xFF800000u : 0xFC00FC00u)
+#define PADDING (AVERAGE ? 0 : TYPE == F32 ? 0xFF800000u : TYPE == BF16 ? 0xFF80FF80u : 0xFC00FC00u)
 
 INLINE Word word_of(Packet packet, int w) { return float_at(packet, TYPE, w); }
 
@@ -69,7 +70,7 @@ INLINE uint finish_lane(Sum sum, uint taps, float factor, Scaling scaling) {
 }
 
 #else
-#error "pool2d takes f32, f16, qasymm8 and qasymm8_signed"
+#error "pool2d takes floats, qasymm8 and qasymm8_signed"
 #endif
 
 typedef struct {
@@ -98,7 +99,10 @@ INLINE Accumulator accumulate_taps(const Packet* taps, int count) {
 
 // `taps` is the number that were summed, without padding, or 1 for a maximum.
 INLINE Packet finish_sums(const Sum* sums, uint taps, Scaling scaling) {
-  const float factor = scaling.factor / taps;
+  const bool counts_padding = AVERAGE && scaling.divisor > 0;
+  const float factor = scaling.factor / (counts_padding ? scaling.divisor : taps);
+  if (!IS_FLOAT(TYPE) && counts_padding)
+    scaling.offset = scaling.out_offset + (scaling.offset - scaling.out_offset) * (taps / scaling.divisor);
   Packet result = {{0}};
   EACH(lane, WIDTH) put_bits(&result, TYPE, lane, finish_lane(sums[lane], taps, factor, scaling));
   return result;

@@ -7,18 +7,19 @@
 //   tap     one pixel of a window
 //   depth   the length of each dot product: taps times the input channels of a group
 //
-// Build options: TYPE, the input's; CLAMPS, which may be 0 only if the clamp of codes is the whole range of their type.
+// Build options: TYPE, the input's, and for floats the weights' too;
+// CLAMPS, which may be 0 only if the clamp of codes is the whole range of their type.
 #pragma once
 
 #include "output_stage.cl"
 #include "packets.cl"
 
-#if TYPE == F32
+#if IS_FLOAT(TYPE)
 #define QUANTIZED 0
 #elif IS_BYTE_CODE(TYPE)
 #define QUANTIZED 1
 #else
-#error "matmul and conv2d take f32, qasymm8 and qasymm8_signed"
+#error "matmul and conv2d take floats, qasymm8 and qasymm8_signed"
 #endif
 
 #define ELEMENTS_PER_WORD (4 / SIZE_OF(TYPE))
@@ -38,7 +39,7 @@ typedef struct {
   uint pointwise;                // The window is 1x1, with a stride of 1 and no padding.
   int input_zero;                // The input's offset, which is what padding reads as.
   int weight_flip, weight_zero;  // A weight's byte xor weight_flip is an int8, whose offset is weight_zero.
-  int stores_sums;               // The output is s32, and is not rescaled.
+  int stores_sums;               // The output has 32 bits, where the input has fewer. An s32 is not rescaled.
   int single_rounding, out_offset, lowest_code, highest_code;
   float low, high;  // The clamp of a float output.
 } Layer;
@@ -112,7 +113,7 @@ INLINE Sum weight_at(Input w, Layer layer, WeightColumn column, uint k) {
 #if QUANTIZED
   return as_char((uchar)(w[column.first + k * column.step] ^ layer.weight_flip)) - layer.weight_zero;
 #else
-  return load_float(w, F32, column.first + k * column.step);
+  return load_float(w, TYPE, column.first + k * column.step);
 #endif
 }
 
@@ -121,7 +122,7 @@ INLINE Sum operand_at(Packet packet, int lane) {
 #if QUANTIZED
   return int_at(packet, TYPE, lane);
 #else
-  return as_float(packet.word[lane]);
+  return float_at(packet, TYPE, lane);
 #endif
 }
 
@@ -151,7 +152,11 @@ INLINE void store_result(Output y, uint index, Sum sum, OutputStage output_stage
   const int scaled = rescale(biased, output_stage.multiplier, output_stage.shift, layer.single_rounding);
   store_bits(y, TYPE, index, to_code(scaled, layer.out_offset, layer.lowest_code, layer.highest_code));
 #else
-  store_float(y, F32, index, CLAMPED(sum, layer));
+  if (layer.stores_sums) {
+    store_float(y, F32, index, CLAMPED(sum, layer));
+  } else {
+    store_float(y, TYPE, index, CLAMPED(sum, layer));
+  }
 #endif
 }
 
@@ -242,7 +247,15 @@ INLINE void store_results_fast(Output y, uint index, Sum4 sums, const OutputChan
   const uint codes = pack_codes((int4)(v[0], v[1], v[2], v[3]), layer);
   if (wanted) *(global uint*)(y + index) = codes;
 #else
-  if (wanted) *(global float4*)(y + (size_t)index * 4) = CLAMPED(sums, layer);
+  sums = CLAMPED(sums, layer);
+  if (TYPE == F32 || layer.stores_sums) {
+    if (wanted) *(global float4*)(y + (size_t)index * 4) = sums;
+    return;
+  }
+  const float results[4] = {sums.x, sums.y, sums.z, sums.w};
+  Packet packet = {{0}};
+  UNROLL for (int c = 0; c < 4; ++c) put_float(&packet, TYPE, c, results[c]);
+  if (wanted) store_aligned(y, TYPE, 4, index, packet);
 #endif
 }
 

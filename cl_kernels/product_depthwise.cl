@@ -13,6 +13,9 @@ INLINE Packet load_four(Input at, bool aligned) {
   if (aligned) return load_aligned(at, TYPE, 4, 0);
 #if QUANTIZED
   const Packet packet = {{as_uint(vload4(0, at))}};
+#elif SIZE_OF(TYPE) == 2
+  const uint2 words = as_uint2(vload4(0, (global const ushort*)at));
+  const Packet packet = {{words.x, words.y}};
 #else
   const uint4 words = vload4(0, (global const uint*)at);
   const Packet packet = {{words.x, words.y, words.z, words.w}};

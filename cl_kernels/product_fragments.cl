@@ -14,47 +14,58 @@
 
 #include "product.cl"
 
-#define TENSOR_CORES (NVIDIA >= 80 && QUANTIZED)
+#define TENSOR_CORES (NVIDIA >= 80 && TYPE != F32)
 
 #if TENSOR_CORES
 
+// Word for word, these instructions all lay out their operands alike.
 #if TYPE == QASYMM8
 #define MMA "mma.sync.aligned.m16n8k32.row.col.s32.s8.u8.s32"
-#else
+#elif TYPE == QASYMM8_SIGNED
 #define MMA "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32"
+#elif TYPE == F16
+#define MMA "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"
+#else
+#define MMA "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32"
+#endif
+
+#if QUANTIZED
+#define SUM_REGISTER "+r"
+#else
+#define SUM_REGISTER "+f"
 #endif
 
 // One mma instruction, over half a slice. `sums` is two columns of this warp lane's first row, then of its second. The
 // weights are the instruction's first matrix and the inputs its second, so its result is transposed.
-INLINE uint4 tensor_core_product(uint4 sums, uint4 weights, uint2 inputs) {
-  uint a = sums.x, b = sums.y, c = sums.z, d = sums.w;
+INLINE Sum4 tensor_core_product(Sum4 sums, uint4 weights, uint2 inputs) {
+  Sum a = sums.x, b = sums.y, c = sums.z, d = sums.w;
   asm volatile(MMA " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-               : "+r"(a), "+r"(c), "+r"(b), "+r"(d)
+               : SUM_REGISTER(a), SUM_REGISTER(c), SUM_REGISTER(b), SUM_REGISTER(d)
                : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "r"(inputs.x), "r"(inputs.y));
-  return (uint4)(a, b, c, d);
+  return (Sum4)(a, b, c, d);
 }
 
-INLINE void add_fragments(uint4* sums, local const uint4* inputs, const uint4* weights) {
+INLINE void add_fragments(Sum4* sums, local const uint4* inputs, const uint4* weights) {
   UNROLL for (int f = 0; f < FRAGMENTS; ++f) {
     const uint4 x = inputs[32 * f];
-    uint4 left = tensor_core_product((uint4)(sums[2 * f].xy, sums[2 * f + 1].xy), weights[0], x.xy);
-    uint4 right = tensor_core_product((uint4)(sums[2 * f].zw, sums[2 * f + 1].zw), weights[2], x.xy);
+    Sum4 left = tensor_core_product((Sum4)(sums[2 * f].xy, sums[2 * f + 1].xy), weights[0], x.xy);
+    Sum4 right = tensor_core_product((Sum4)(sums[2 * f].zw, sums[2 * f + 1].zw), weights[2], x.xy);
     left = tensor_core_product(left, weights[1], x.zw);
     right = tensor_core_product(right, weights[3], x.zw);
-    sums[2 * f] = (uint4)(left.xy, right.xy);
-    sums[2 * f + 1] = (uint4)(left.zw, right.zw);
+    sums[2 * f] = (Sum4)(left.xy, right.xy);
+    sums[2 * f + 1] = (Sum4)(left.zw, right.zw);
   }
 }
 
 // Adds the product of one slice to `sums`, which has an entry for each of this warp lane's rows.
-INLINE void add_slice(uint4* sums, local const uint4* inputs, local const uint4* weights, uint warp_lane,
+INLINE void add_slice(Sum4* sums, local const uint4* inputs, local const uint4* weights, uint warp_lane,
                       int weight_zero) {
   uint4 w[4];
   UNROLL for (int i = 0; i < 4; ++i) w[i] = weights[32 * i + warp_lane];
   add_fragments(sums, inputs + warp_lane, w);
   // The weights' offset is subtracted by one more product, with every weight equal to -weight_zero. An offset that does
   // not fit in an int8 takes several.
-  while (weight_zero != 0) {
+  while (QUANTIZED && weight_zero != 0) {
     const int part = clamp(-weight_zero, -128, 127);
     UNROLL for (int i = 0; i < 4; ++i) w[i] = (uint)(part & 0xFF) * 0x01010101u;
     add_fragments(sums, inputs + warp_lane, w);
@@ -76,7 +87,10 @@ INLINE Sum4 weights_at(uint4 words, int element, int weight_zero) {
 #if QUANTIZED
   return as_uint4((as_int4(words << (24 - 8 * element)) >> 24) - weight_zero);
 #else
-  return as_float4(words);
+  if (TYPE == F32) return as_float4(words);
+  words >>= (uint4)(16 * element);
+  return (float4)(bits_to_float(words.x, TYPE), bits_to_float(words.y, TYPE), bits_to_float(words.z, TYPE),
+                  bits_to_float(words.w, TYPE));
 #endif
 }
 

@@ -37,9 +37,9 @@ INLINE int2 multiplier_and_shift(uint a, uint b, uint c) {
 // The kernels multiply input codes with their offset still in them, so a sum starts from -input_zero * (sum of the
 // column's weights). It also starts from the bias if that is a float, or is within +-bias_room, where adding it early
 // cannot overflow.
-kernel void compute_stages(INPUT(w), INPUT(bias), INPUT(scales), Layer layer, uint has_bias, uint has_scales,
-                           uint input_scale, uint weight_scale, uint output_scale, int bias_room, uint count,
-                           global OutputStage* output_stages) {
+kernel void compute_stages(INPUT(w), INPUT(bias), INPUT(scales), Layer layer, uint has_bias, uint narrow_bias,
+                           uint has_scales, uint input_scale, uint weight_scale, uint output_scale, int bias_room,
+                           uint count, global OutputStage* output_stages) {
   OPEN(w);
   OPEN(bias);
   OPEN(scales);
@@ -48,7 +48,9 @@ kernel void compute_stages(INPUT(w), INPUT(bias), INPUT(scales), Layer layer, ui
   if (column >= count) return;
   OutputStage output_stage = {0, 0, 0, 0};
   if (column < layer.weight_sets * channels) {
-    if (has_bias) output_stage.bias = load_int(bias, S32, column % channels);
+    if (has_bias)
+      output_stage.bias =
+          narrow_bias ? as_int(load_float(bias, TYPE, column % channels)) : load_int(bias, S32, column % channels);
     if (!QUANTIZED || (-bias_room <= output_stage.bias && output_stage.bias <= bias_room)) {
       output_stage.initial_sum = output_stage.bias;
       output_stage.bias = 0;
@@ -74,14 +76,14 @@ kernel void pack_taps(INPUT(w), Layer layer, uint count, global Sum* packed) {
   if (index < count) packed[index] = weight_at(w, layer, column_of(layer, index % layer.groups), index / layer.groups);
 }
 
-// Word number `word` of a column: one float, or four int8 weights with the offset weight_zero. Bytes past the depth are
-// 0.
+// Word number `word` of a column: floats as they are stored, or four int8 weights with the offset weight_zero. Bytes
+// past the depth are 0.
 INLINE uint weight_word(Input w, Layer layer, uint column, uint word) {
   const WeightColumn weights = column_of(layer, column);
   uint bits = 0;
   for (uint element = 0; element < ELEMENTS_PER_WORD && word * ELEMENTS_PER_WORD + element < layer.depth; ++element) {
-    const uint weight = as_uint(weight_at(w, layer, weights, word * ELEMENTS_PER_WORD + element));
-    bits |= QUANTIZED ? ((weight + layer.weight_zero) & 0xFF) << (8 * element) : weight;
+    const uint stored = load_bits(w, TYPE, weights.first + (word * ELEMENTS_PER_WORD + element) * weights.step);
+    bits |= (stored ^ layer.weight_flip) << (8 * SIZE_OF(TYPE) * element);
   }
   return bits;
 }

@@ -56,8 +56,9 @@ INLINE void gather(Input x, const Window* windows, DepthPosition position, Layer
     const uint index = windows[i].first + offset;
     if (count == 1) {
       const uint bits = inside ? load_bits(x, TYPE, index) : filler;
-      if (QUANTIZED) *to = (uchar)bits;
-      if (!QUANTIZED) *(local uint*)to = bits;
+      if (SIZE_OF(TYPE) == 1) *to = (uchar)bits;
+      if (SIZE_OF(TYPE) == 2) *(local ushort*)to = (ushort)bits;
+      if (SIZE_OF(TYPE) == 4) *(local uint*)to = bits;
     } else if (inside) {
       begin_copy((local uint4*)to, (global const uint4*)(x + (size_t)index * SIZE_OF(TYPE)));
     } else {
@@ -76,6 +77,8 @@ INLINE void gather_ragged(Input x, const Window* windows, DepthPosition position
       *to = in_depth ? PADDING_WORD(layer) : 0;
     } else if (QUANTIZED) {
       *to = as_uint4(vload16(0, from));
+    } else if (SIZE_OF(TYPE) == 2) {
+      *to = as_uint4(vload8(0, (global const ushort*)from));
     } else {
       UNROLL for (int k = 0; k < 4; ++k) begin_word_copy((local uint*)to + k, (global const uint*)from + k);
     }

@@ -4,9 +4,9 @@
 // Build options: FROM and TO, the two types; and those of elementwise.cl.
 #include "broadcast.cl"
 
-#define CAN_CONVERT(type) ((type) == F32 || (type) == F16 || IS_BYTE_CODE(type) || IS_SHORT_CODE(type))
+#define CAN_CONVERT(type) (IS_FLOAT(type) || IS_BYTE_CODE(type) || IS_SHORT_CODE(type))
 #if !CAN_CONVERT(FROM) || !CAN_CONVERT(TO)
-#error "quantize.cl takes f32, f16 and codes"
+#error "quantize.cl takes floats and codes"
 #endif
 
 // real = (code - offset) * scale. A float tensor has a scale of 1 and an offset of 0.

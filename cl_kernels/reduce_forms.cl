@@ -62,12 +62,12 @@ INLINE uint line_start(ReduceTask t, uint output, uint step) {
 typedef int Value;
 #define LOWEST INT_MIN
 #define AS_VALUE as_int
-#elif TYPE == F32 || TYPE == F16 || QUANTIZED
+#elif IS_FLOAT(TYPE) || QUANTIZED
 typedef float Value;
 #define LOWEST (-INFINITY)
 #define AS_VALUE as_float
 #else
-#error "reduce takes f32, f16, s32, qasymm8 and qasymm8_signed"
+#error "reduce takes floats, s32, qasymm8 and qasymm8_signed"
 #endif
 
 // The reduction of some of an output's elements. The tag depends on the form: for INDEX, the peak's position; for a

@@ -11,12 +11,12 @@
 #pragma once
 #include "common.cl"
 
-#if TYPE == F32 || TYPE == F16
+#if IS_FLOAT(TYPE)
 #define ROI_TYPE TYPE
 #elif IS_BYTE_CODE(TYPE)
 #define ROI_TYPE QASYMM16
 #else
-#error "roi_align takes f32, f16, qasymm8 and qasymm8_signed"
+#error "roi_align takes floats, qasymm8 and qasymm8_signed"
 #endif
 
 typedef struct {

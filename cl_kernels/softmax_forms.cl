@@ -22,8 +22,8 @@
 #define LOGARITHM 1
 #define FIXED_POINT 2
 
-#if TYPE != F32 && TYPE != F16 && !IS_BYTE_CODE(TYPE)
-#error "softmax takes f32, f16, qasymm8 and qasymm8_signed"
+#if !IS_FLOAT(TYPE) && !IS_BYTE_CODE(TYPE)
+#error "softmax takes floats, qasymm8 and qasymm8_signed"
 #endif
 
 typedef struct {

@@ -58,14 +58,14 @@ Variants activation(const Problem& problem, const Host& host) {
   using enum DataType;
   const ops::ActivationTask task(problem);
   const TensorInfo& input = problem.inputs[0];
-  constexpr size_t form_count = static_cast<size_t>(Form::sqrt) + 1;
-  const ChunkKernel kernel = with_storage<f32, f16, qasymm8, qasymm8_signed, qsymm16>(input.dtype, [&]<class T>() {
-    if constexpr (is_byte_code<T>) {
-      return lookup_kernel(task.table(problem));
-    } else {
-      return formula_kernel<T>(task, input.qinfo.scale, std::make_index_sequence<form_count>());
-    }
-  });
+  const ChunkKernel kernel =
+      with_storage<f32, f16, bf16, qasymm8, qasymm8_signed, qsymm16>(input.dtype, [&]<class T>() {
+        if constexpr (is_byte_code<T>) {
+          return lookup_kernel(task.table(problem));
+        } else {
+          return formula_kernel<T>(task, input.qinfo.scale, std::make_index_sequence<ops::activation_form_count>());
+        }
+      });
   return elementwise(problem, host, {Operand::input(problem, 0)}, kernel);
 }
 

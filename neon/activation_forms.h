@@ -75,6 +75,25 @@ HWY_INLINE Floats activate(Floats x, Floats a, Floats b, Floats rate) {
         exp2(polynomial(u, -1.0000008F, -1.1510831F, -0.45927665F, -0.052538052F, 0.0073872157F, -0.00051886094F));
     return hn::NegMulAdd(u, q, at_least(x, zero));
   }
+  if constexpr (F == Form::gelu_tanh) {
+    // (1 + tanh z) / 2 = 1 / (1 + e^(-2z)). The constants are -2 log2 e sqrt(2 / pi), and 0.044715 times that.
+    return over_one_plus_exp2(x, x * polynomial(x * x, -2.3022082F, -0.10294324F));
+  }
+  if constexpr (F == Form::erf) {
+    // Below 1, the polynomial is erf(x) / x. From there to 4, where erf rounds to 1, the other is log2(1 - erf x).
+    const Floats u = at_most(hn::Abs(x), splat(4.0F));
+    const Floats near = u * polynomial(u * u, 1.1283791F, -0.37612626F, 0.112836F, -0.026854444F, 0.005189535F,
+                                       -0.0008020841F, 7.889119e-05F);
+    const Floats tail =
+        exp2(polynomial(u, -0.0038544347F, -1.612123F, -0.9442279F, -0.12787214F, 0.021320341F, -0.0016597111F));
+    return hn::CopySignToAbs(hn::IfThenElse(u < splat(1.0F), near, splat(1.0F) - tail), x);
+  }
+  if constexpr (F == Form::exp) {
+    // exp2 stops at 127, so a large power is taken in two factors.
+    const Floats t = at_most(x * splat(log2_e), splat(191.0F));
+    const auto large = t > splat(64.0F);
+    return exp2(hn::IfThenElse(large, t - splat(64.0F), t)) * hn::IfThenElse(large, splat(0x1p64F), splat(1.0F));
+  }
   if constexpr (F == Form::tanh) {
     // tanh(z) = m / (m + 2) for m = e^(2z) - 1, within 3e-7. From m = 2^30 on, the quotient is 1.
     const Floats m = times_exp2_minus_one(splat(1.0F), at_most(x * rate, splat(30.0F)));

@@ -142,7 +142,7 @@ class BoxTransformer {
 Variants bbox_transform(const Problem& problem, const Host& host) {
   const auto build = [&] {
     using enum DataType;
-    return with_storage<f32, f16, qasymm16>(problem.output.dtype, [&]<class Box>() -> Kernel {
+    return with_storage<f32, f16, bf16, qasymm16>(problem.output.dtype, [&]<class Box>() -> Kernel {
       constexpr bool quantized = std::is_same_v<Box, uint16_t>;
       require_supported(problem.inputs[1].dtype, {quantized ? qasymm8 : problem.output.dtype});
       return BoxTransformer<Box, std::conditional_t<quantized, uint8_t, Box>>(problem, host);

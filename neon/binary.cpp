@@ -1,9 +1,10 @@
-// binary: adds, subtracts or multiplies two tensors, with broadcasting and a clamp. Codes are computed in float.
-// ops::BinaryTask has the formula, in which a subtraction is an addition with a negative `y_factor`.
+// binary: adds, subtracts, multiplies or divides two tensors, with broadcasting and a clamp. Codes are computed in
+// float. ops::BinaryTask has the formula, in which a subtraction is an addition with a negative `y_factor`.
 #include "ops/binary.h"
 
 #include <opsweep/tensor_info.h>
 
+#include <array>
 #include <cmath>
 #include <type_traits>
 
@@ -25,10 +26,13 @@ HWY_BEFORE_NAMESPACE();
 namespace opsweep::cpu::HWY_NAMESPACE {
 namespace {
 
-template <class T, bool Multiplies>
+using enum ops::BinaryForm;
+
+template <class T, ops::BinaryForm Form>
 void combine_floats(const Chunk& chunk, ops::BinaryTask task) {
-  const auto combine = [&](Floats x, Floats y)
-                           OPSWEEP_INLINE { return Multiplies ? x * y : hn::MulAdd(y, splat(task.y_factor), x); };
+  const auto combine = [&](Floats x, Floats y) OPSWEEP_INLINE {
+    return Form == sum ? hn::MulAdd(y, splat(task.y_factor), x) : Form == product ? x * y : x / y;
+  };
   // Without a clamp, the loop is two instructions shorter.
   if (task.low == -HUGE_VALF && task.high == HUGE_VALF) return map_vectors<T, T, T>(chunk, combine);
   map_vectors<T, T, T>(chunk, [&](Floats x, Floats y) OPSWEEP_INLINE {
@@ -36,12 +40,12 @@ void combine_floats(const Chunk& chunk, ops::BinaryTask task) {
   });
 }
 
-template <class Code, bool Multiplies>
+template <class Code, ops::BinaryForm Form>
 void combine_codes(const Chunk& chunk, ops::BinaryTask task) {
   const auto combine = [&](Floats x, Floats y) OPSWEEP_INLINE {
     const Floats code =
-        Multiplies ? hn::MulAdd(x * y, splat(task.x_factor), splat(task.offset))
-                   : hn::MulAdd(x, splat(task.x_factor), hn::MulAdd(y, splat(task.y_factor), splat(task.offset)));
+        Form != sum ? hn::MulAdd(Form == product ? x * y : x / y, splat(task.x_factor), splat(task.offset))
+                    : hn::MulAdd(x, splat(task.x_factor), hn::MulAdd(y, splat(task.y_factor), splat(task.offset)));
     return round_to_byte(code);
   };
   const auto low = static_cast<int32_t>(task.low);
@@ -57,11 +61,12 @@ void combine_codes(const Chunk& chunk, ops::BinaryTask task) {
 Variants binary(const Problem& problem, const Host& host) {
   using enum DataType;
   const ops::BinaryTask task(problem);
-  const auto combine = with_storage<f32, f16, qasymm8, qasymm8_signed>(problem.output.dtype, [&]<class T>() {
+  const auto form = static_cast<size_t>(task.form);
+  const auto combine = with_storage<f32, f16, bf16, qasymm8, qasymm8_signed>(problem.output.dtype, [&]<class T>() {
     if constexpr (std::is_integral_v<T>) {
-      return task.multiplies != 0 ? combine_codes<T, true> : combine_codes<T, false>;
+      return std::array{combine_codes<T, sum>, combine_codes<T, product>, combine_codes<T, quotient>}.at(form);
     } else {
-      return task.multiplies != 0 ? combine_floats<T, true> : combine_floats<T, false>;
+      return std::array{combine_floats<T, sum>, combine_floats<T, product>, combine_floats<T, quotient>}.at(form);
     }
   });
   return elementwise(problem, host, {Operand::input(problem, 0), Operand::input(problem, 1)},

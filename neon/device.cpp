@@ -9,6 +9,7 @@
 #include "core/check.h"
 #include "neon/processor.h"
 #include "neon/targets.h"
+#include "ops/views.h"
 
 namespace opsweep::cpu {
 namespace {
@@ -23,11 +24,16 @@ class CpuDevice final : public detail::Device {
             .emulated = is_emulated(),
             .memory_bytes = memory_bytes()};
     using enum DataType;
-    info.types = {f32, f16, s32, qasymm8, qasymm8_signed, qasymm16, qsymm16};
+    info.types = {f32,     f16,  s32,  qasymm8, qasymm8_signed, qasymm16, qsymm16, bf16, f8_e4m3,
+                  f8_e5m2, q8_0, q4_0, q5_0,    mxfp4,          q4_k,     q5_k,    q6_k, uint4};
   }
 
   Variants variants(const Problem& problem, std::size_t /*group_size*/) override {
     return target_.variants(problem, host_);
+  }
+
+  [[nodiscard]] bool takes_strides(const Problem& problem, std::size_t tensor) const override {
+    return ops::is_used_in_place(problem, tensor);
   }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {
@@ -54,7 +60,8 @@ class CpuDevice final : public detail::Device {
 
   void evict(std::span<const Tensor> tensors) override {
     for (const Tensor& tensor : tensors) {
-      flush_from_caches({Address{tensor.handle(), tensor.offset()}.host<std::byte>(), tensor.info().bytes()});
+      flush_from_caches(
+          {Address{tensor.handle(), tensor.offset()}.host<std::byte>(), extent_bytes(tensor.info(), tensor.strides())});
     }
   }
 

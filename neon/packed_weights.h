@@ -8,7 +8,10 @@
 // and is 0 wherever rounding up has added to it. A set is all the panels: a batched matmul may have one for each image.
 #pragma once
 
+#include <opsweep/element.h>
+
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -113,6 +116,13 @@ class PackedWeights {
 
   void pack_column(const void* weights, std::size_t set, const Panel& panel, std::size_t column) {
     task_.read_weights(weights, set, panel.channel + column, column_.data());
+    // The depthwise form has so few weights that it keeps them as float32 whatever their type.
+    if (kernels_.weight_bytes == sizeof(float) && size_of(task_.weights.dtype) == 2) {
+      for (std::int32_t& weight : column_) {
+        const auto bits = static_cast<std::uint16_t>(weight);
+        weight = std::bit_cast<std::int32_t>(static_cast<float>(load_element(task_.weights.dtype, &bits, 0)));
+      }
+    }
     const std::size_t width = round_up(panel.columns, kernels_.lanes);
     std::byte* const start = data(set, panel);
     std::byte* const terms = start + width * sizeof(std::int32_t);

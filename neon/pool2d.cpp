@@ -203,7 +203,7 @@ void pool_row(const ops::PoolTask& task, PoolStrip pool, Strip strip, size_t row
 Kernel build(const Problem& problem, const Host& host, bool non_temporal) {
   using enum DataType;
   const ops::PoolTask task(problem);
-  const PoolStrip pool = with_storage<f32, f16, qasymm8, qasymm8_signed>(
+  const PoolStrip pool = with_storage<f32, f16, bf16, qasymm8, qasymm8_signed>(
       problem.output.dtype, [&]<class T>() { return choose_form<T>(task); });
   const size_t rows = task.images * task.height.outputs;
   const Partition partition(host, rows, problem.inputs[0].elements() / rows + 1);

@@ -33,7 +33,12 @@ namespace {
 /// most 128 * 2^-24 = 7.7e-6 of the sum of magnitudes, where the operator's bound allows 1e-5.
 inline constexpr size_t longest_plain_sum = 128;
 
-/// What the forms for f32 and f16 share.
+/// What a window's sum is divided by.
+HWY_INLINE float divisor_of(const ops::PoolScaling& scaling, size_t taps) {
+  return scaling.divisor > 0 ? scaling.divisor : static_cast<float>(taps);
+}
+
+/// What the forms for floats share.
 template <class T>
 class FloatPool {
  public:
@@ -43,7 +48,7 @@ class FloatPool {
   static constexpr bool averages = true;
 
   HWY_INLINE FloatPool(const ops::PoolScaling& scaling, size_t taps)
-      : reciprocal_taps_(splat(1.0F / static_cast<float>(taps))),
+      : reciprocal_taps_(splat(1.0F / divisor_of(scaling, taps))),
         low_(splat(scaling.low)),
         high_(splat(scaling.high)) {}
 
@@ -128,8 +133,10 @@ class CodePool {
 
   HWY_INLINE CodePool(const ops::PoolScaling& scaling, size_t taps)
       : zeros_(splat(scaling.zero * static_cast<int32_t>(taps))),
-        factor_(splat(scaling.factor / static_cast<float>(taps))),
-        offset_(splat(scaling.offset)),
+        factor_(splat(scaling.factor / divisor_of(scaling, taps))),
+        offset_(splat(scaling.divisor > 0 ? scaling.out_offset + (scaling.offset - scaling.out_offset) *
+                                                                     (static_cast<float>(taps) / scaling.divisor)
+                                          : scaling.offset)),
         low_(static_cast<int32_t>(scaling.low)),
         high_(static_cast<int32_t>(scaling.high)),
         keeps_codes_(scaling.keeps_codes != 0) {}

@@ -6,6 +6,9 @@
 //   narrow_weights  16-bit inputs and 8-bit weights.
 //   widening        16-bit inputs and weights.
 //   words           32-bit inputs and weights: floats, or any codes.
+//   narrow_floats   Float inputs and 16-bit weights.
+//
+// scaled_product.cpp has the matmul of floats by weights that are codes.
 #include "ops/product.h"
 
 #include <opsweep/tensor_info.h>
@@ -29,6 +32,7 @@
 
 #include "neon/product_output.h"
 #include "neon/product_tile.h"
+#include "neon/scaled_product.h"
 #include "neon/simd/multiply_add.h"
 #include "neon/simd/simd.h"
 
@@ -36,13 +40,15 @@ HWY_BEFORE_NAMESPACE();
 namespace opsweep::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Converts inputs to the type that a form multiplies: to[i] = from[i] + change, which must fit. Floats are copied.
+/// Converts inputs to the type that a form multiplies: to[i] = from[i] + change, which must fit. Floats are widened.
 template <class In, class Element>
 void pack_input(const void* from, void* to, size_t count, int32_t change) {
   const auto* in = static_cast<const In*>(from);
   auto* out = static_cast<Element*>(to);
   if constexpr (std::is_same_v<In, float>) {
     std::memcpy(out, in, count * sizeof(float));
+  } else if constexpr (!std::is_integral_v<In>) {
+    transform(count, out, [](Floats v) OPSWEEP_INLINE { return v; }, in);
   } else if constexpr (sizeof(Element) == 4) {
     transform(count, out, [change](Ints codes) OPSWEEP_INLINE { return codes + splat(change); }, in);
   } else {
@@ -76,7 +82,7 @@ Kernel build(const Problem& problem, const Host& host) {
                          .depthwise = is_depthwise<Form>,
                          .packed_zero = 0};
   if constexpr (std::is_same_v<Element, float>) {
-    kernels.pack_input = &pack_input<float, float>;
+    kernels.pack_input = with_float_storage(task.input.dtype, []<class In>() { return &pack_input<In, float>; });
   } else {
     kernels.pack_input =
         with_storage<qasymm8, qasymm8_signed>(task.input.dtype, []<class In>() { return &pack_input<In, Element>; });
@@ -96,18 +102,6 @@ Kernel build(const Problem& problem, const Host& host) {
   return make_product(problem, host, std::move(kernels));
 }
 
-/// Whether the inputs and weights are 8-bit codes rather than f32. Throws Unsupported if they are neither.
-bool multiplies_codes(const ops::ProductTask& task) {
-  using enum DataType;
-  require_supported(task.input.dtype, {f32, qasymm8, qasymm8_signed});
-  if (task.input.dtype == f32) {
-    require_supported(task.weights.dtype, {f32});
-    return false;
-  }
-  require_supported(task.weights.dtype, {qasymm8, qasymm8_signed});
-  return true;
-}
-
 }  // namespace
 
 Variants conv2d(const Problem& problem, const Host& host) {
@@ -116,11 +110,19 @@ Variants conv2d(const Problem& problem, const Host& host) {
   const auto offer = [&](const char* name, Kernel (*builder)(const Problem&, const Host&)) {
     variants.push_back({name, [&problem, &host, builder] { return builder(problem, host); }});
   };
-  if (!multiplies_codes(task)) {
+  if (!task.quantized()) {
     if (task.depthwise()) offer("depthwise", build<DepthwiseForm<float>>);
-    offer("words", build<WordForm<float>>);
+    with_float_storage(task.weights.dtype, [&]<class Weight>() {
+      if constexpr (std::is_same_v<Weight, float>) {
+        offer("words", build<WordForm<float>>);
+      } else {
+        offer("narrow_floats", build<NarrowFloatForm<Weight>>);
+      }
+    });
     return variants;
   }
+  for (const TensorInfo& factor : {task.input, task.weights})
+    require_supported(factor.dtype, {DataType::qasymm8, DataType::qasymm8_signed});
 
   // These describe the codes less their offsets.
   const bool factors_fit_int16 =
@@ -136,7 +138,9 @@ Variants conv2d(const Problem& problem, const Host& host) {
   return variants;
 }
 
-Variants matmul(const Problem& problem, const Host& host) { return conv2d(problem, host); }
+Variants matmul(const Problem& problem, const Host& host) {
+  return ops::ProductTask(problem).has_scaled_weights() ? scaled_product(problem, host) : conv2d(problem, host);
+}
 
 }  // namespace opsweep::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

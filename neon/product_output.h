@@ -47,10 +47,11 @@ HWY_INLINE void finish_columns(const StripOutput& strip, FinisherAt finisher_at)
 }
 
 /// Float sums always start from their biases.
-inline void finish_floats(const StripOutput& strip) {
+template <class Out>
+void finish_floats(const StripOutput& strip) {
   const Floats low = splat(strip.task.clamp[0]);
   const Floats high = splat(strip.task.clamp[1]);
-  finish_columns<float, float>(strip, [&](size_t /*column*/) OPSWEEP_INLINE {
+  finish_columns<float, Out>(strip, [&](size_t /*column*/) OPSWEEP_INLINE {
     return [&](Floats sums) OPSWEEP_INLINE { return clamp_or_nan(sums, low, high); };
   });
 }
@@ -94,9 +95,9 @@ void finish_codes(const StripOutput& strip) {
 template <bool Biased>
 auto* finish_for(const ops::ProductTask& task) {
   using enum DataType;
-  return with_storage<f32, s32, qasymm8, qasymm8_signed>(task.output.dtype, [&]<class Out>() {
-    if constexpr (std::is_same_v<Out, float>) {
-      return &finish_floats;
+  return with_storage<f32, f16, bf16, s32, qasymm8, qasymm8_signed>(task.output.dtype, [&]<class Out>() {
+    if constexpr (!std::is_integral_v<Out>) {
+      return &finish_floats<Out>;
     } else if constexpr (std::is_same_v<Out, int32_t>) {
       return &finish_int32;
     } else {

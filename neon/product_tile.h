@@ -20,8 +20,6 @@ HWY_BEFORE_NAMESPACE();
 namespace opsweep::cpu::HWY_NAMESPACE {
 namespace {
 
-// The loops over a tile must unroll completely, or its arrays could not live in registers.
-#define OPSWEEP_UNROLL _Pragma("GCC unroll 8")
 /// The form of a depthwise convolution. Its lanes do not share inputs: each reads a channel of its own.
 template <class T>
 struct DepthwiseForm {

@@ -89,14 +89,14 @@ Variants quantize(const Problem& problem, const Host& host) {
         problem.output.dtype, [&]<class Out>() { return kernel_for<In, Out>(task); });
   };
   return elementwise(problem, host, operands_of(problem, task, task.to),
-                     with_storage<f32, f16, qasymm8, qasymm8_signed>(problem.inputs[0].dtype, kernel_from));
+                     with_storage<f32, f16, bf16, qasymm8, qasymm8_signed>(problem.inputs[0].dtype, kernel_from));
 }
 
 Variants dequantize(const Problem& problem, const Host& host) {
   using enum DataType;
   const ConversionTask task(problem);
   const auto kernel_from = [&]<class In>() {
-    return with_storage<f32, f16>(problem.output.dtype, [&]<class Out>() { return kernel_for<In, Out>(task); });
+    return with_storage<f32, f16, bf16>(problem.output.dtype, [&]<class Out>() { return kernel_for<In, Out>(task); });
   };
   return elementwise(problem, host, operands_of(problem, task, task.from),
                      with_storage<qasymm8, qasymm8_signed, qasymm16, qsymm16>(problem.inputs[0].dtype, kernel_from));

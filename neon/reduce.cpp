@@ -59,7 +59,7 @@ PieceLoops loops_of(const ops::ReduceTask& task) {
 
 PieceLoops choose_loops(const ops::ReduceTask& task, DataType type) {
   using enum DataType;
-  return with_storage<f32, f16, s32, qasymm8, qasymm8_signed>(type, [&]<class Stored>() {
+  return with_storage<f32, f16, bf16, s32, qasymm8, qasymm8_signed>(type, [&]<class Stored>() {
     using T = std::conditional_t<is_byte_code<Stored>, uint8_t, Stored>;
     constexpr bool is_s32 = std::is_same_v<T, int32_t>;
     if (task.form == ReduceForm::peak) return loops_of<T, Max<is_s32>>(task);
@@ -78,7 +78,7 @@ PieceLoops choose_loops(const ops::ReduceTask& task, DataType type) {
 /// bit, or by all the bits of an integer, which unlike a negation cannot overflow.
 Piece decoding_of(const TensorInfo& input, bool negated) {
   using enum DataType;
-  return with_storage<f32, f16, s32, qasymm8, qasymm8_signed>(input.dtype, [&]<class T>() -> Piece {
+  return with_storage<f32, f16, bf16, s32, qasymm8, qasymm8_signed>(input.dtype, [&]<class T>() -> Piece {
     if constexpr (is_byte_code<T>) {
       const int32_t to_unsigned = -std::numeric_limits<T>::min();
       const int32_t zero = input.qinfo.offset + to_unsigned;
@@ -126,8 +126,9 @@ class Reduction {
         input_(problem.inputs[0]),
         output_(problem.output),
         loops_(choose_loops(task_, input_.dtype)),
-        finish_(with_storage<DataType::f32, DataType::f16, DataType::s32, DataType::qasymm8, DataType::qasymm8_signed>(
-            output_.dtype, []<class T>() { return &finish_accumulators<T>; })),
+        finish_(
+            with_storage<DataType::f32, DataType::f16, DataType::bf16, DataType::s32, DataType::qasymm8,
+                         DataType::qasymm8_signed>(output_.dtype, []<class T>() { return &finish_accumulators<T>; })),
         decoding_(decoding_of(input_, task_.negated)),
         rows_per_wide_row_(choose_rows_per_wide_row()),
         tile_width_(choose_tile_width()),

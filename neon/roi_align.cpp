@@ -244,7 +244,7 @@ class RegionSampler {
 Variants roi_align(const Problem& problem, const Host& host) {
   const auto build = [&] {
     using enum DataType;
-    return with_storage<f32, f16, qasymm8, qasymm8_signed>(
+    return with_storage<f32, f16, bf16, qasymm8, qasymm8_signed>(
         problem.output.dtype, [&]<class T>() -> Kernel { return RegionSampler<T>(problem, host); });
   };
   return {{problem.operation.as<RoiAlign>().layout == Layout::nchw ? "planes" : "pixels", build}};

@@ -29,7 +29,7 @@ template <template <class, class> class Loops>
 Kernel build(const Problem& problem, const Host& host) {
   using enum DataType;
   const ops::SoftmaxTask task(problem);
-  return with_storage<f32, f16, qasymm8, qasymm8_signed>(problem.output.dtype, [&]<class T>() -> Kernel {
+  return with_storage<f32, f16, bf16, qasymm8, qasymm8_signed>(problem.output.dtype, [&]<class T>() -> Kernel {
     if constexpr (std::is_integral_v<T>) {
       if (task.form == ops::SoftmaxForm::fixed_point) return Loops<T, FixedPointForm<T>>(problem, host, task);
     }

@@ -19,6 +19,17 @@ struct Half {
   std::uint16_t bits;
 };
 
+/// Likewise of a bf16, and of the two 8-bit floats.
+struct BrainFloat {
+  std::uint16_t bits;
+};
+struct Float8E4M3 {
+  std::uint8_t bits;
+};
+struct Float8E5M2 {
+  std::uint8_t bits;
+};
+
 /// Not defined for a type that no CPU kernel can read.
 // clang-format off
 template <DataType> struct StorageOf;
@@ -29,13 +40,17 @@ template <> struct StorageOf<DataType::qasymm8> { using Type = std::uint8_t; };
 template <> struct StorageOf<DataType::qasymm8_signed> { using Type = std::int8_t; };
 template <> struct StorageOf<DataType::qasymm16> { using Type = std::uint16_t; };
 template <> struct StorageOf<DataType::qsymm16> { using Type = std::int16_t; };
+template <> struct StorageOf<DataType::bf16> { using Type = BrainFloat; };
+template <> struct StorageOf<DataType::f8_e4m3> { using Type = Float8E4M3; };
+template <> struct StorageOf<DataType::f8_e5m2> { using Type = Float8E5M2; };
 // clang-format on
 
 /// The C++ types that the vector loads and stores know. A new one must be added to simd/memory.h as well as here.
 template <class T>
 concept Storage = std::is_same_v<T, float> || std::is_same_v<T, Half> || std::is_same_v<T, std::int32_t> ||
                   std::is_same_v<T, std::uint8_t> || std::is_same_v<T, std::int8_t> ||
-                  std::is_same_v<T, std::uint16_t> || std::is_same_v<T, std::int16_t>;
+                  std::is_same_v<T, std::uint16_t> || std::is_same_v<T, std::int16_t> ||
+                  std::is_same_v<T, BrainFloat> || std::is_same_v<T, Float8E4M3> || std::is_same_v<T, Float8E5M2>;
 
 /// Whether T stores the codes of qasymm8 or qasymm8_signed. Its size alone does not say so.
 template <class T>
@@ -64,6 +79,12 @@ template <DataType... Types, class Visit>
 auto with_storage(DataType type, Visit visit) {
   require_supported(type, {Types...});
   return with_listed_storage<Types...>(type, visit);
+}
+
+/// with_storage for the types that operators compute on.
+template <class Visit>
+auto with_float_storage(DataType type, Visit visit) {
+  return with_storage<DataType::f32, DataType::f16, DataType::bf16>(type, visit);
 }
 
 }  // namespace opsweep::cpu

@@ -23,6 +23,7 @@ std::size_t source_of(std::size_t index, const Shape& operand, const Shape& outp
 
 double apply_binary(BinaryFunction fn, double x, double y) {
   if (fn == BinaryFunction::mul) return x * y;
+  if (fn == BinaryFunction::div) return x / y;
   return fn == BinaryFunction::add ? x + y : x - y;
 }
 
@@ -46,12 +47,15 @@ void binary(const Job& job) {
     const double x = operand(0, i);
     const double y = operand(1, i);
     const double r = apply_binary(fn, x, y);
-    const double terms = fn == BinaryFunction::mul ? std::abs(r) : std::abs(x) + std::abs(y);
+    const bool adds = fn == BinaryFunction::add || fn == BinaryFunction::sub;
+    const double terms = adds ? std::abs(x) + std::abs(y) : std::abs(r);
     const double without_subnormals = apply_binary(fn, flushed(x), flushed(y));
     // An infinity times a subnormal may be NaN, and a term of over 2^128 steps is beyond float32.
     const bool judged = std::isfinite(r) ? terms <= largest_term
                                          : model.judges_special() && std::isnan(r) == std::isnan(without_subnormals);
-    if (judged) {
+    // A divisor that is flushed gives an infinity, and a code has no way to show a division by 0.
+    const bool lacks_divisor = fn == BinaryFunction::div && flushed(y) == 0 && (codes || y != 0);
+    if (judged && !lacks_divisor) {
       clamp.emit(out, i, r, model.formula * terms + std::abs(r - without_subnormals));
     } else {
       out.unjudged(i, clamp(r));

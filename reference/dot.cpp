@@ -3,10 +3,32 @@
 namespace opsweep::reference {
 namespace {
 
-double term_at(const Factors& x, const Factors& w, std::size_t k) { return double{x.values[k]} * w.values[k]; }
+double term_at(const Factors& x, const Factors& w, std::size_t k) {
+  return x.values[k] * (w.unrounded.empty() ? double{w.values[k]} : w.unrounded[k]);
+}
+
+Terms terms_of_scaled_weights(const Factors& x, const Factors& w) {
+  const float* a = x.values.data();
+  const double* b = w.unrounded.data();
+  const double* sizes = w.sizes.data();
+  double value = 0;
+  double magnitude = 0;
+  double squares = 0;
+  double count = 0;
+#pragma omp simd reduction(+ : value, magnitude, squares, count)
+  for (std::size_t k = 0; k < x.values.size(); ++k) {
+    const double size = std::abs(a[k]) * sizes[k];
+    value += a[k] * b[k];
+    magnitude += size;
+    squares += size * size;
+    count += size != 0 ? 1 : 0;
+  }
+  return {value, magnitude, squares, count, x.quantum * w.quantum};
+}
 
 Terms terms_of(const Factors& x, const Factors& w, const ErrorModel& model) {
   const std::size_t depth = x.values.size();
+  if (!w.sizes.empty()) return terms_of_scaled_weights(x, w);
   if (!x.finite || !w.finite || model.arithmetic.sums == Arithmetic::Sums::f16) {
     Terms terms;
     for (std::size_t k = 0; k < depth; ++k) terms.add(term_at(x, w, k));
@@ -57,7 +79,8 @@ double operand_error(const Factors& x, const Factors& w, double exact, const Spr
   double squares = 0;
   for (std::size_t k = 0; k < x.values.size(); ++k) {
     const double w_reach = weights_move ? w.reach[k] : 0;
-    const double reach = x.reach[k] * (std::abs(w.values[k]) + w_reach) + std::abs(x.values[k]) * w_reach;
+    const double w_size = w.sizes.empty() ? std::abs(w.values[k]) : w.sizes[k];
+    const double reach = x.reach[k] * (w_size + w_reach) + std::abs(x.values[k]) * w_reach;
     nearest += double{x.nearest[k]} * (weights_move ? w.nearest[k] : w.values[k]);
     worst += reach;
     squares += reach * reach;
@@ -106,8 +129,7 @@ Bounded bounded_dot(const Factors& x, const Factors& w, double bias, const Sprea
   // Where the factors move, their error is far above that of a float32 accumulator on terms that were exact.
   if (!adds_exactly(terms, model) || (error > 0 && arithmetic.sums != Arithmetic::Sums::f32)) {
     error += accumulator_error(terms, roundings_are_alike(x, w, terms, model), model);
-    // Tensor cores, which take narrow factors, truncate their sums.
-    if (!w.reach.empty()) error += terms.count / 4 * model.rounding * std::abs(product);
+    if (!w.reach.empty() || x.narrow) error += truncation_error(terms.count, product, model);
   }
   if (arithmetic.sums == Arithmetic::Sums::transformed) error += transform_error(w, activations, model);
   if (bias != 0) error = after_a_step(product, error, model);

@@ -61,7 +61,7 @@ Expected Emitter::as_code(std::size_t index, double value, double bound) const {
   const double unrounded = steps + qinfo_.offset;
   // A reciprocal of the scale, a product and the sum with the offset each round once.
   const double scalings = 4 * model_.rounding * (std::abs(steps) + std::abs(qinfo_.offset));
-  const double slack = std::isfinite(value) ? bound / qinfo_.scale + scalings : 0;
+  const double slack = std::isfinite(value / qinfo_.scale) ? bound / qinfo_.scale + scalings : 0;
   // Slack that lies beyond the codes' range is lost in saturation, and so is not granted.
   const double centre = saturate(unrounded);
   const double reach = std::max(centre - saturate(unrounded - slack), saturate(unrounded + slack) - centre);
@@ -88,9 +88,27 @@ void Emitter::exact(std::size_t index, double value) {
   push(index, stored, std::abs(stored) < model_.floor ? model_.floor : 0);
 }
 
-void Emitter::same_bits(std::size_t index, const void* data) {
+void Emitter::same_bits(std::size_t index, const void* data, std::size_t source, bool judged) {
   if (is_float(read_as_)) read_as_ = bits_of(type_);
-  push(index, load_element(read_as_, data, index), 0);
+  push(index, load_element(read_as_, data, source), judged ? 0 : infinity);
+}
+
+void Emitter::rounded_bits(std::size_t index, double value, bool judged) {
+  if (!also_right) {
+    also_right = [type = type_, bits_type = bits_of(type_)](const Expected& element, double got_bits) {
+      const auto value_of = [&](double bits) {
+        std::uint32_t stored = 0;
+        store_element(bits_type, &stored, 0, bits);
+        return load_element(type, &stored, 0);
+      };
+      const double wanted = value_of(element.value);
+      const double got = value_of(got_bits);
+      return std::isnan(wanted) ? std::isnan(got) : wanted != 0 && std::abs(wanted) < 0x1p-126 && got == 0;
+    };
+  }
+  std::uint32_t stored = 0;
+  store_element(type_, &stored, 0, value);
+  same_bits(index, &stored, 0, judged);
 }
 
 void Emitter::unjudged(std::size_t index, double value) {

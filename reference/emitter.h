@@ -27,8 +27,11 @@ class Emitter {
   void scaled_code(std::size_t index, std::int64_t code, double value, double bound);
   /// An index or an s32, which no tolerance relaxes.
   void integer(std::size_t index, std::int64_t value) { push(index, static_cast<double>(value), 0); }
-  /// The element at `index` of `data`, a tensor of the output's type, with every bit kept.
-  void same_bits(std::size_t index, const void* data);
+  /// Element `source` of `data`, which is of the output's type, with every bit kept.
+  void same_bits(std::size_t index, const void* data, std::size_t source, bool judged = true);
+  /// `value` rounded to the output's float type, with the sign of a zero. Any NaN serves for a NaN, and a zero for
+  /// what is subnormal in float32. An emitter that is given one of these takes no other kind.
+  void rounded_bits(std::size_t index, double value, bool judged);
   /// Any result passes. `value` is what the reference backend gives.
   void unjudged(std::size_t index, double value);
 

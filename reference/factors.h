@@ -15,6 +15,12 @@ struct Factors {
   std::span<const float> values;
   double quantum = HUGE_VAL;  ///< A power of two that each finite value is a multiple of.
   bool finite = true;
+  bool narrow = false;  ///< Of a row: it and the weights are both narrower than float32, so tensor cores take them.
+
+  /// For weights that are codes with scales, and otherwise empty: each value before it was rounded to a float, and its
+  /// size, which counts both parts where a minimum is subtracted.
+  std::span<const double> unrounded;
+  std::span<const double> sizes;
 
   /// For each value, or empty if none moves: what rounding to nearest makes of it, and how far any sound rounding
   /// may move it. That is infinite where the format cannot hold it.

@@ -6,7 +6,8 @@ namespace opsweep::reference {
 
 void Job::for_ranges(std::size_t count, const std::function<void(std::size_t, std::size_t, Emitter&)>& emit) const {
   constexpr std::size_t worth_threads = 1U << 17U;
-  const bool large = std::max(problem_.inputs[0].elements(), problem_.output.elements()) >= worth_threads;
+  const auto is_large = [](const TensorInfo& tensor) { return tensor.elements() >= worth_threads; };
+  const bool large = is_large(problem_.output) || std::ranges::any_of(problem_.inputs, is_large);
   const std::size_t parts = large ? std::min(count, static_cast<std::size_t>(std::max(threads_, 1))) : 1;
 
   // An exception may not leave a parallel region.

@@ -50,7 +50,9 @@ void pool2d(const Job& job) {
       judged ? out.exact(i, clamp(totals.largest)) : out.unjudged(i, clamp(totals.largest));
       return;
     }
-    const Bounded average = blocked_sum(totals.terms, {totals.count, /*mean=*/true, input.quantized()}, model);
+    const std::size_t divisor =
+        op.count_padding.value_or(false) ? static_cast<std::size_t>(window[0] * window[1]) : totals.count;
+    const Bounded average = blocked_sum(totals.terms, {divisor, /*mean=*/true, input.quantized()}, model);
     std::isfinite(average.error) ? clamp.emit(out, i, average.value, average.error)
                                  : out.unjudged(i, clamp(average.value));
   });

@@ -2,19 +2,14 @@
 #include <opsweep/ops/conv2d.h>
 #include <opsweep/ops/matmul.h>
 
-#include "reference/clamp.h"
-#include "reference/dot.h"
-#include "reference/job.h"
+#include "reference/float_results.h"
 #include "reference/output_stage.h"
+#include "reference/scaled_product.h"
 
 namespace opsweep::reference {
 namespace {
 
 constexpr std::size_t padding = SIZE_MAX;
-
-std::size_t extent(const TensorInfo& tensor, std::size_t from_end) {
-  return static_cast<std::size_t>(tensor.shape[tensor.shape.size() - 1 - from_end]);
-}
 
 /// Independent products of [rows, depth] by [depth, columns], and where their elements lie in the tensors.
 struct Products {
@@ -47,66 +42,6 @@ Wide dot(const std::int16_t* a, const std::int16_t* b, std::size_t depth) {
   for (std::size_t k = 0; k < depth; ++k) sum += std::int64_t{a[k]} * b[k];
   return sum;
 }
-
-/// Where a result goes.
-struct Place {
-  std::size_t index;
-  std::size_t channel;
-  bool padded;  ///< Its patch reaches outside the image.
-};
-
-/// Conv2d has the same fields for the steps after the sum.
-Matmul steps_after_the_sum(const Job& job) { return job.problem().operation.as<Matmul>(); }
-
-std::vector<double> biases_of(const Job& job) {
-  std::vector<double> biases(extent(job.problem().output, 0));
-  if (!steps_after_the_sum(job).bias) return biases;
-  for (std::size_t channel = 0; channel < biases.size(); ++channel) biases[channel] = job.input(2).real(channel);
-  return biases;
-}
-
-/// From a row and a column of floats to a result.
-class FloatResults {
- public:
-  using Factor = float;
-  using Line = Factors;
-
-  FloatResults(const Job& job, const Products& products)
-      : model_(job.model()),
-        clamp_(steps_after_the_sum(job).clamp),
-        biases_(biases_of(job)),
-        in_memory_order_(products.rows_in_memory_order) {
-    const Arithmetic& arithmetic = model_.arithmetic;
-    if (arithmetic.operands != Arithmetic::Operands::int8 && arithmetic.sums != Arithmetic::Sums::transformed) return;
-    const Input input = job.input(0);
-    const std::size_t count = job.problem().inputs[0].elements();
-    for (std::size_t i = 0; i < count; ++i) spread_.add(input.real(i));
-  }
-
-  [[nodiscard]] Line row(std::span<const float> values) const {
-    return activations_as_declared(values, model_.arithmetic, spread_, in_memory_order_);
-  }
-  [[nodiscard]] Line column(std::span<const float> values) const {
-    return weights_as_declared(values, model_.arithmetic);
-  }
-
-  void emit(const Line& row, const Line& column, const Place& place, Emitter& out) const {
-    const Bounded sum = bounded_dot(row, column, biases_[place.channel], spread_, model_);
-    // A kernel may skip the padding or multiply by it, and a non-finite weight tells the two apart.
-    if (std::isfinite(sum.error) && (column.finite || !place.padded)) {
-      clamp_.emit(out, place.index, sum.value, sum.error);
-    } else {
-      out.unjudged(place.index, clamp_(sum.value));
-    }
-  }
-
- private:
-  const ErrorModel& model_;
-  RealClamp clamp_;
-  std::vector<double> biases_;
-  bool in_memory_order_;
-  Spread spread_;
-};
 
 /// From a row and a column of codes, less their offsets, to a result: the sum, the bias, the scaling and the clamp.
 template <class Integer>
@@ -241,7 +176,7 @@ void multiply(const Job& job, const Products& products) {
     return t.qinfo.offset >= code_range(t.dtype).lowest && t.qinfo.offset <= code_range(t.dtype).highest;
   };
   if (!is_quantized(tensors[0].dtype)) {
-    multiply_as(job, products, FloatResults(job, products));
+    multiply_as(job, products, FloatResults(job, products.rows_in_memory_order));
   } else if (has_zero_code(tensors[0]) && has_zero_code(tensors[1])) {
     multiply_as(job, products, CodeResults<std::int16_t>(job));
   } else {
@@ -253,6 +188,10 @@ void multiply(const Job& job, const Products& products) {
 
 void matmul(const Job& job) {
   const Problem& problem = job.problem();
+  if (is_float(problem.inputs[0].dtype) && !is_float(problem.inputs[1].dtype)) {
+    multiply_by_scaled_weights(job);
+    return;
+  }
   const bool transposed = problem.operation.as<Matmul>().transpose_weights;
   const std::size_t depth = extent(problem.inputs[0], 0);
   const std::size_t columns = extent(problem.output, 0);

@@ -82,6 +82,13 @@ double accumulator_error(const Terms& terms, bool roundings_are_alike, const Err
   return model.widening * roundings * f16_format.rounding * std::max(partial_sum(terms, 1), f16_format.smallest_normal);
 }
 
+double accumulator_error(const Terms& terms, std::span<const double> values, const ErrorModel& model) {
+  if (!terms.lean()) return accumulator_error(terms, false, model);
+  Drift drift(terms, model);
+  for (const double value : values) drift.add(value);
+  return accumulator_error(terms, drift.roundings_are_alike(), model);
+}
+
 Bounded blocked_sum(const Terms& terms, const Summing& summing, const ErrorModel& model) {
   const double divisor = summing.mean ? static_cast<double>(summing.length) : 1;
   const double value = terms.value / divisor;
@@ -100,9 +107,14 @@ Bounded blocked_sum(const Terms& terms, const Summing& summing, const ErrorModel
   return {value, after_a_step(value, error / divisor, model)};
 }
 
+const FloatFormat& step_format(const Arithmetic& arithmetic) {
+  if (arithmetic.steps == Arithmetic::Steps::f32) return f32_format;
+  return arithmetic.steps == Arithmetic::Steps::f16 ? f16_format : bf16_format;
+}
+
 double after_a_step(double value, double error, const ErrorModel& model) {
   if (model.arithmetic.steps == Arithmetic::Steps::f32 || !std::isfinite(value)) return error;
-  const FloatFormat& step = model.arithmetic.steps == Arithmetic::Steps::f16 ? f16_format : bf16_format;
+  const FloatFormat& step = step_format(model.arithmetic);
   const double largest = std::abs(value) + error;
   if (largest > step.highest) return HUGE_VAL;
   return error == 0 && step.nearest(value) == value ? 0 : error + model.widening * step.half_ulp(largest);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "reference/error_model.h"
 #include "reference/float_format.h"
@@ -64,6 +65,14 @@ bool adds_exactly(const Terms& terms, const ErrorModel& model);
 /// The error of adding in any order, with each term rounded once beforehand, where that is not exact.
 double accumulator_error(const Terms& terms, bool roundings_are_alike, const ErrorModel& model);
 
+/// The same, for `values` that `terms` has summed up. It finds out itself whether their roundings are alike.
+double accumulator_error(const Terms& terms, std::span<const double> values, const ErrorModel& model);
+
+/// What a tensor core adds by truncating its sums, where it would otherwise round them.
+inline double truncation_error(double count, double value, const ErrorModel& model) {
+  return count / 4 * model.rounding * std::abs(value);
+}
+
 struct Summing {
   std::size_t length;  ///< With the terms that are 0.
   bool mean = false;   ///< The kernel divides the sum by the length, or each term.
@@ -72,6 +81,9 @@ struct Summing {
 
 /// A sum or mean that is blocked, pairwise or compensated where it is long, as a reduction's must be.
 Bounded blocked_sum(const Terms& terms, const Summing& summing, const ErrorModel& model);
+
+/// The format that intermediates are declared to be stored in.
+const FloatFormat& step_format(const Arithmetic& arithmetic);
 
 /// `error`, and what it grows by when the value is stored as an intermediate of the declared type.
 double after_a_step(double value, double error, const ErrorModel& model);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "harness/probes/probes.h"
+#include "scaled_weights.h"
 #include "support/usage_error.h"
 
 namespace opsweep::datasets {
@@ -30,10 +31,13 @@ struct Conv2dKeys {
 struct WeightKeys {
   std::optional<DataType> weights_dtype;
   std::optional<Quantization> weights_qinfo;
+  bool constant_weights = true;
 
   void describe(auto& table) {
     table("weights_dtype", weights_dtype, "By default the input's type");
     table("weights_qinfo", weights_qinfo, "By default symmetric, at a scale that spreads the results over the codes");
+    table("constant_weights", constant_weights,
+          "If false, the weights change from call to call, and are timed with their packing");
   }
 };
 
@@ -114,11 +118,17 @@ double telling_scale(const Params& params, double sum) {
   return scale > 0 ? std::clamp(scale, 1e-30, 1e30) : 1;
 }
 
+std::int64_t group_of(const Params& params) {
+  return std::clamp<std::int64_t>(params.get_or<std::int64_t>("group", 32), 1, INT32_MAX);
+}
+
 TensorInfo weights_tensor(const Params& params) {
   const auto keys = from_params<WeightKeys>(params);
   const TensorInfo input = main_tensor(params);
   const Layer layer = layer_of(params);
   TensorInfo weights{layer.weights, keys.weights_dtype.value_or(input.dtype)};
+  if (weights.dtype == DataType::uint4)
+    weights.shape.back() = (weights.shape.back() + group_of(params) - 1) / group_of(params) * group_of(params);
   if (!is_quantized(weights.dtype)) return weights;
   weights.qinfo = keys.weights_qinfo.value_or(Quantization{1, weights.dtype == DataType::qasymm8 ? 128 : 0});
   if (!keys.weights_qinfo && !params.get_or("per_channel", false)) {
@@ -131,6 +141,7 @@ TensorInfo weights_tensor(const Params& params) {
 void settle_weight_keys(Params& params) {
   const TensorInfo weights = weights_tensor(params);
   if (weights.dtype == main_tensor(params).dtype) params.erase("weights_dtype");
+  if (weights.dtype == DataType::uint4) params.set("per_channel", true);
   if (is_quantized(weights.dtype)) {
     params.set("weights_qinfo", weights.qinfo);
   } else {
@@ -142,17 +153,24 @@ std::vector<TensorInfo> layer_inputs(const Params& params) {
   std::vector inputs{main_tensor(params), weights_tensor(params)};
   const Shape channels{layer_of(params).channels};
   if (params.get_or("bias", false))
-    inputs.push_back({channels, is_float(inputs[0].dtype) ? DataType::f32 : DataType::s32});
-  if (params.get_or("per_channel", false)) inputs.push_back({channels, DataType::f32});
+    inputs.push_back({channels, is_float(inputs[0].dtype) ? inputs[0].dtype : DataType::s32});
+  Shape scales = channels;
+  if (inputs[1].dtype == DataType::uint4) scales.push_back(inputs[1].shape.back() / group_of(params));
+  if (params.get_or("per_channel", false)) inputs.push_back({scales, DataType::f32});
+  if (params.get_or("weight_offsets", false)) inputs.push_back({scales, DataType::s32});
   return inputs;
 }
 
 void describe_layer_files(Params& params, const std::vector<TensorInfo>& files) {
   describe_main_tensor(params, files[0]);
   params.set("weights_dtype", std::string(name_of(files[1].dtype)));
+  if (is_float(files[0].dtype) && files[1].dtype == DataType::qasymm8)
+    throw UsageError("weights holds bytes; name their format with weights_dtype, such as q4_0 or uint4");
   if (is_quantized(files[1].dtype) && !params.has("weights_qinfo") && !params.get_or("per_channel", false)) {
     throw UsageError("weights of {} need a weights_qinfo (SCALE:OFFSET), or weight_scales", name_of(files[1].dtype));
   }
+  if (files[1].dtype == DataType::uint4 && !params.get_or("per_channel", false))
+    throw UsageError("weights of uint4 need the input weight_scales");
 }
 
 void describe_matmul_files(Params& params, const std::vector<TensorInfo>& files) {
@@ -194,7 +212,25 @@ double mean_distance(const HostTensor& tensor) {
   return total / static_cast<double>(tensor.size());
 }
 
-void fill_factors_of_layer(const Params& params, const Fill& fill, HostTensor& input, HostTensor& weights) {
+bool has_scaled_weights(const std::vector<HostTensor>& inputs) {
+  return is_float(inputs[0].info().dtype) && !is_float(inputs[1].info().dtype);
+}
+
+DataType output_type(const Params& params) {
+  return main_tensor({{"dtype", params.get_or("out_dtype", params.get<std::string>("dtype"))}}).dtype;
+}
+
+/// Keeps the sums of a 16-bit output where it can still show them: small enough for a term to count, and finite.
+void fit_narrow_output(DataType output, double depth, Fill& of_input, Fill& of_weights) {
+  if (of_input.name == "integers" && depth > std::ldexp(1, traits_of(output).precision))
+    of_input.name = of_weights.name = "signs";
+  const double reach = std::min(traits_of(output).highest / 3 / depth, 4.0);
+  if (of_input.name == "positive") of_weights.range = {-reach, reach};
+}
+
+void fill_factors_of_layer(const Params& params, const Fill& fill, std::vector<HostTensor>& inputs) {
+  HostTensor& input = inputs[0];
+  const bool scaled = has_scaled_weights(inputs);
   const Layer layer = layer_of(params);
   const bool quantized = is_quantized(input.info().dtype);
   const bool is_matmul = !params.has("kernel");
@@ -203,7 +239,9 @@ void fill_factors_of_layer(const Params& params, const Fill& fill, HostTensor& i
   of_weights.range.reset();
   of_input.terms = of_weights.terms = static_cast<std::size_t>(layer.depth);
 
-  if (fill.name == "sparse") {
+  if (fill.name == "sparse" && scaled) {
+    of_weights.name = "uniform";  // Not every format has a code for 0, so the zeros stay with the activations.
+  } else if (fill.name == "sparse") {
     // The zeros go to the weights, so that each column tries other places, however few the rows.
     of_input.terms = of_input.line_length = 1;
     of_weights.line_length = of_weights.terms;
@@ -213,13 +251,18 @@ void fill_factors_of_layer(const Params& params, const Fill& fill, HostTensor& i
   } else {
     // Where a pattern is about the size of the products, the weights have it too.
     const bool shared = fill.name == "integers" || fill.name == "signs" || fill.name == "positive" ||
-                        fill.name == "wide" || (quantized && (fill.name == "extremes" || fill.name == "ties"));
+                        fill.name == "wide" ||
+                        ((quantized || scaled) && (fill.name == "extremes" || fill.name == "ties"));
     if (!shared) of_weights.name = "uniform";
   }
+  const bool narrow_output = !quantized && output_type(params) != DataType::f32;
+  if (narrow_output) fit_narrow_output(output_type(params), layer.depth, of_input, of_weights);
+  // Extreme activations would leave no result to judge beside extreme scales.
+  if (scaled && fill.name == "extremes") of_input.name = "uniform";
   fill_tensor(input, of_input);
-  fill_tensor(weights, of_weights);
+  scaled ? fill_scaled_weights(params, of_weights, inputs) : fill_tensor(inputs[1], of_weights);
   // In a shorter sum, the error of int8 is too small to hide a term.
-  if (fill.name == "integers" && is_matmul && !quantized && layer.depth > 256)
+  if (fill.name == "integers" && is_matmul && !quantized && !narrow_output && layer.depth > 256)
     pin_int8_scales(input, fill.stream(4).random);
   // Equal activations lose nothing under any quantization, symmetric or not.
   if (fill.name == "signs")
@@ -256,20 +299,26 @@ void fill_channel_scales(double typical, bool wild_stage, const Random& random, 
   });
 }
 
+double typical_real_sum(const std::string& fill, double depth) {
+  if (fill == "signs") return std::sqrt(depth);
+  return (fill == "integers" ? 6 : 5) * std::sqrt(fill == "sparse" ? std::min(depth, 4.0) : depth);
+}
+
 void fill_layer(const Params& params, Fill fill, std::vector<HostTensor>& inputs) {
   const bool quantized = is_quantized(inputs[0].info().dtype);
   const bool wild_stage = fill.name == "wild_stage";
-  if (wild_stage) fill.name = "uniform";
-  fill_factors_of_layer(params, fill, inputs[0], inputs[1]);
+  const bool outliers = fill.name == "outliers";
+  if (wild_stage || outliers) fill.name = "uniform";
+  fill_factors_of_layer(params, fill, inputs);
+  if (outliers) add_outlying_channels(inputs[0], static_cast<std::size_t>(inputs[0].info().shape.back()), fill);
 
   const bool small = fill.name == "integers" || fill.name == "signs";
   const double depth = layer_of(params).depth;
-  double typical_term = small ? 6 : 5;
-  if (fill.name == "signs") typical_term = 1;
-  double sum = typical_term * std::sqrt(fill.name == "sparse" ? std::min(depth, 4.0) : depth);
-  if (quantized && !small) sum = typical_sum(params, inputs[0].info(), inputs[1].info());
+  const double sum = quantized && !small ? typical_sum(params, inputs[0].info(), inputs[1].info())
+                                         : typical_real_sum(fill.name, depth);
   const double unit = small && !quantized ? scale_into_clamp(params, sum + depth) : 1;
-  if (unit != 1) generate(inputs[1], fill.threads, [&](std::size_t i) { return inputs[1].get(i) * unit; });
+  HostTensor& shrunk = inputs[has_scaled_weights(inputs) ? 0 : 1];
+  if (unit != 1) generate(shrunk, fill.threads, [&](std::size_t i) { return shrunk.get(i) * unit; });
 
   if (params.get_or("bias", false)) {
     const Random random = fill.stream(2).random;
@@ -280,8 +329,9 @@ void fill_layer(const Params& params, Fill fill, std::vector<HostTensor>& inputs
       return small ? std::rint(random.real(i, -sum, sum)) * unit : random.real(i, -sum, sum) - common;
     });
   }
-  if (fill.name == "sparse" && !quantized) shrink_some_channels(params, fill.threads, inputs);
-  if (params.get_or("per_channel", false))
+  if (fill.name == "sparse" && inputs[1].info().dtype == DataType::f32 && output_type(params) == DataType::f32)
+    shrink_some_channels(params, fill.threads, inputs);
+  if (quantized && params.get_or("per_channel", false))
     fill_channel_scales(telling_scale(params, sum), wild_stage, fill.stream(3).random, inputs.back());
 }
 
@@ -305,6 +355,11 @@ std::vector<Params> layer_probes(const Params& params, const Arithmetic& arithme
 /// The last term; for a convolution, the last of the first output that is not padding.
 void lose_last_weight(const Params& params, std::vector<HostTensor>& inputs) {
   HostTensor& weights = inputs[1];
+  if (has_scaled_weights(inputs)) {
+    const auto depth = static_cast<std::size_t>(inputs[0].info().shape.back());
+    for (std::size_t i = depth - 1; i < inputs[0].size(); i += depth) inputs[0].set(i, 0);
+    return;
+  }
   auto last = static_cast<std::int64_t>(layer_of(params).depth) - 1;
   if (params.has("kernel")) {
     const Shape& shape = weights.info().shape;
@@ -321,9 +376,9 @@ void lose_last_weight(const Params& params, std::vector<HostTensor>& inputs) {
 }
 
 template <class Keys>
-Recipe layer_recipe(const decltype(Recipe::describe_files)& describe_files) {
+Recipe layer_recipe(const decltype(Recipe::describe_files)& describe_files, const std::vector<std::string>& fills) {
   return {.keys = keys_with_weights<Keys>(),
-          .fills = {"wild_stage"},
+          .fills = fills,
           .drop_unused = settle_weight_keys,
           .inputs = layer_inputs,
           .describe_files = describe_files,
@@ -332,8 +387,8 @@ Recipe layer_recipe(const decltype(Recipe::describe_files)& describe_files) {
           .lose_a_term = lose_last_weight};
 }
 
-Recipe matmul() { return layer_recipe<MatmulKeys>(describe_matmul_files); }
-Recipe conv2d() { return layer_recipe<Conv2dKeys>(describe_conv2d_files); }
+Recipe matmul() { return layer_recipe<MatmulKeys>(describe_matmul_files, {"wild_stage", "outliers"}); }
+Recipe conv2d() { return layer_recipe<Conv2dKeys>(describe_conv2d_files, {"wild_stage"}); }
 
 const Registration for_matmul("matmul", matmul);
 const Registration for_conv2d("conv2d", conv2d);

@@ -56,6 +56,9 @@ class Device {
   /// A `group_size` of 0 leaves the choice to each variant.
   virtual Variants variants(const Problem& problem, std::size_t group_size) = 0;
 
+  /// Whether `variants` is given the strides of this tensor of the problem. Otherwise it gets a dense copy.
+  [[nodiscard]] virtual bool takes_strides(const Problem& /*problem*/, std::size_t /*tensor*/) const { return false; }
+
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
   virtual void write(Address to, std::span<const std::byte> bytes) = 0;
   virtual void read(Address from, std::span<std::byte> bytes) = 0;

@@ -13,6 +13,19 @@ bool TensorInfo::operator==(const TensorInfo& other) const {
   return dtype == other.dtype && shape == other.shape && (!is_quantized(dtype) || qinfo == other.qinfo);
 }
 
+Strides dense_strides(const Shape& shape) {
+  Strides strides(shape.size(), 1);
+  for (std::size_t d = shape.size(); d-- > 1;) strides[d - 1] = strides[d] * shape[d];
+  return strides;
+}
+
+std::size_t extent_bytes(const TensorInfo& info, const Strides& strides) {
+  if (strides.empty()) return info.bytes();
+  std::int64_t last = 0;
+  for (std::size_t d = 0; d < strides.size(); ++d) last += (info.shape.at(d) - 1) * strides[d];
+  return TensorInfo{{last + 1}, info.dtype}.bytes();
+}
+
 std::string to_string(const Shape& shape) {
   std::string text;
   for (const std::int64_t size : shape) text.append(text.empty() ? "" : "x").append(std::to_string(size));

@@ -112,6 +112,9 @@ class Pipeline::CaseRun {
       if (runner) runner->wait();
     } catch (const TimedCallFailed&) {
       conclude(Status::fail, entry.result.reason);
+    } catch (const NotOffered& error) {
+      entry.result.not_offered = true;
+      conclude(Status::unsupported, error.what());
     } catch (const Unsupported& error) {
       conclude(Status::unsupported, error.what());
     } catch (const std::bad_alloc&) {

@@ -9,7 +9,7 @@ namespace opsweep::opencl {
 Choices activation(const Problem& problem, const Limits& limits) {
   using enum DataType;
   const TensorInfo& x = problem.inputs[0];
-  require_type(x.dtype, {f32, f16, qasymm8, qasymm8_signed, qsymm16});
+  require_type(x.dtype, {f32, f16, bf16, qasymm8, qasymm8_signed, qsymm16});
   const ops::ActivationTask task(problem);
   if (is_byte_code(x.dtype)) return lookup(problem, limits, task.table(problem));
   return elementwise(problem, limits,

@@ -11,7 +11,7 @@
 namespace opsweep::opencl {
 
 Choices bbox_transform(const Problem& problem, const Limits& limits) {
-  require_type(problem.output.dtype, {DataType::f32, DataType::f16, DataType::qasymm16});
+  require_type(problem.output.dtype, {DataType::f32, DataType::f16, DataType::bf16, DataType::qasymm16});
   const std::size_t count = problem.output.elements() / 4;  // Output boxes.
   const auto transform = [&](std::size_t boxes_per_item) {
     return [&problem, count, boxes_per_item](Plan& plan) {

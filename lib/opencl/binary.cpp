@@ -9,7 +9,7 @@ namespace opsweep::opencl {
 Choices binary(const Problem& problem, const Limits& limits) {
   using enum DataType;
   const TensorInfo& result = problem.output;
-  require_type(result.dtype, {f32, f16, qasymm8, qasymm8_signed});
+  require_type(result.dtype, {f32, f16, bf16, qasymm8, qasymm8_signed});
   const ops::BinaryTask task(problem);
   // Only NVIDIA has code for a clamp that spans all 256 codes, so other devices are spared the second program.
   const bool clamps = !is_byte_code(result.dtype) || task.high - task.low < 255 || limits.nvidia_version == 0;

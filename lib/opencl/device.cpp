@@ -8,6 +8,7 @@
 #include "opencl/open.h"
 #include "opencl/queue.h"
 #include "operator_list.h"
+#include "ops/views.h"
 
 namespace opsweep::opencl {
 
@@ -21,7 +22,7 @@ constexpr std::size_t max_elements = (1U << 31U) - (1U << 24U);
 
 Choices choices_for(const Problem& problem, const Limits& limits) {
   for (std::size_t i = 0; i <= problem.inputs.size(); ++i) {
-    const std::size_t elements = (i < problem.inputs.size() ? problem.inputs[i] : problem.output).elements();
+    const std::size_t elements = extent_bytes({problem.tensor(i).shape, DataType::qasymm8}, problem.strides[i]);
     if (elements > max_elements) {
       throw Unsupported(fmt::format("a tensor has {} elements; the OpenCL kernels take {}", elements, max_elements));
     }
@@ -65,13 +66,18 @@ class OpenClDevice final : public QueueDevice {
     }
     Variants variants;
     const auto offer = [&](const Choice& choice, const char* suffix, bool vendor) {
-      variants.push_back({choice.name + suffix, [=, this] { return make_kernel(queue_, choice, vendor, group_size); }});
+      variants.push_back({choice.name + suffix, [=, this] { return make_kernel(queue_, choice, vendor, group_size); },
+                          [needed = choice.arithmetic] { return needed; }});
     };
     for (const Choice& choice : choices_for(problem, queue_.limits)) {
       offer(choice, "", choice.vendor_primitives);
       if (choice.vendor_primitives && queue_.limits.nvidia_version > 0) offer(choice, "_portable", false);
     }
     return variants;
+  }
+
+  [[nodiscard]] bool takes_strides(const Problem& problem, std::size_t tensor) const override {
+    return ops::is_used_in_place(problem, tensor);
   }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {

@@ -28,4 +28,13 @@ std::size_t kernel_constant(DataType type) { return position_among(kernel_types,
 
 void require_type(DataType type, std::initializer_list<DataType> listed) { position_among(listed, type); }
 
+void require_float(DataType type) { require_type(type, {DataType::f32, DataType::f16, DataType::bf16}); }
+
+DataType integer_of_same_size(DataType type) {
+  for (const DataType integer : {DataType::qasymm8, DataType::qasymm16, DataType::s32}) {
+    if (size_of(integer) == size_of(type)) return integer;
+  }
+  throw Unsupported("the OpenCL copy takes elements of 1, 2 or 4 bytes");
+}
+
 }  // namespace opsweep::opencl

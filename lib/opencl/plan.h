@@ -151,10 +151,14 @@ struct Choice {
   std::function<void(Plan&)> plan;
   /// Whether its kernels have vendor-specific code. On that vendor's devices, NAME_portable is then offered too.
   bool vendor_primitives = true;
+  Arithmetic arithmetic{};  ///< What it needs, which the problem must allow.
 };
 
 /// The best for this device comes first.
 using Choices = std::vector<Choice>;
+
+/// Launches a work-item for each of `items`, and a few more to fill the last group.
+void launch_items(Plan& plan, const Entry& entry, std::size_t items, const std::vector<Argument>& arguments);
 
 /// Moves the choice of that name, if there is one, to the front.
 void prefer(Choices& choices, std::string_view name);

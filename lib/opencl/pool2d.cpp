@@ -57,7 +57,8 @@ void launch_pool(Plan& plan, const Problem& problem, PoolOptions options) {
 }  // namespace
 
 Choices pool2d(const Problem& problem, const Limits& limits) {
-  require_type(problem.output.dtype, {DataType::f32, DataType::f16, DataType::qasymm8, DataType::qasymm8_signed});
+  require_type(problem.output.dtype,
+               {DataType::f32, DataType::f16, DataType::bf16, DataType::qasymm8, DataType::qasymm8_signed});
   const ops::PoolTask task(problem);
   const auto with = [&](PoolOptions options) {
     return [&problem, options](Plan& plan) { launch_pool(plan, problem, options); };

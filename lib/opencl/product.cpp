@@ -8,6 +8,7 @@
 //   direct                    a work-item for each result; takes any layer
 //
 // Each first launches kernels of product_pack.cl, for the output stages and, except for `direct`, the weights.
+// scaled_product.cpp has the matmul of floats by weights of another type.
 #include "ops/product.h"
 
 #include <algorithm>
@@ -22,6 +23,7 @@
 #include "core/arithmetic.h"
 #include "opencl/element_types.h"
 #include "opencl/plan.h"
+#include "opencl/scaled_product.h"
 #include "opencl/word.h"
 
 namespace opsweep::opencl {
@@ -57,7 +59,7 @@ struct LayerArgument {
         input_zero(task.input.qinfo.offset),
         weight_flip(task.weights.dtype == DataType::qasymm8 ? 128 : 0),
         weight_zero(task.weights.qinfo.offset - weight_flip),
-        stores_sums(task.output.dtype == DataType::s32 ? 1 : 0),
+        stores_sums(size_of(task.output.dtype) > size_of(task.input.dtype) ? 1 : 0),
         single_rounding(task.rounding == Rounding::single_rounding ? 1 : 0),
         out_offset(task.output.qinfo.offset),
         code_clamp(task.code_clamp),
@@ -111,8 +113,9 @@ class ProductLaunches {
     if (padding_is_storable && (task_.groups == 1 || task_.group_outputs >= 4)) offer_tilings(choices);
     if (task_.pointwise() && task_.groups == 1 && task_.rows() <= 16) {
       choices.push_back({"dot_products", [*this](Plan& plan) { dot_products(plan); }});
-      // From nine rows of codes on, tensor cores are faster.
-      if (!limits_.is_cpu && task_.rows() <= (task_.quantized() ? 8 : 16)) prefer(choices, "dot_products");
+      // From nine rows on, tensor cores are faster, for the types that they take.
+      if (!limits_.is_cpu && task_.rows() <= (task_.input.dtype == DataType::f32 ? 16 : 8))
+        prefer(choices, "dot_products");
     }
     choices.push_back({"direct", [*this](Plan& plan) { direct(plan); }, false});
     return choices;
@@ -179,11 +182,6 @@ class ProductLaunches {
     return defines_for(task_.input.dtype, !saturates);
   }
 
-  static void launch_items(Plan& plan, const Entry& entry, std::size_t items, const std::vector<Argument>& arguments) {
-    const std::size_t group = plan.group_size(entry, 128);
-    plan.launch(entry, ceil_div(items, group), group, arguments);
-  }
-
   /// Fills a new buffer by a kernel of product_pack.cl: now if the weights are constant, and otherwise on every run.
   Buffer pack(Plan& plan, std::string_view kernel, std::size_t entries, std::size_t entry_bytes,
               std::vector<Argument> arguments) const {
@@ -205,8 +203,8 @@ class ProductLaunches {
     const Buffer output_stages = pack(
         plan, "compute_stages", task_.weight_sets * task_.out_channels() + tilings.back().columns(), output_stage_bytes,
         {input(1), input(std::max<std::size_t>(task_.bias_input, 1)),
-         input(std::max<std::size_t>(task_.scales_input, 1)), layer_, task_.bias_input, task_.scales_input,
-         task_.input.qinfo.scale, task_.weights.qinfo.scale, task_.output.qinfo.scale, bias_room});
+         input(std::max<std::size_t>(task_.scales_input, 1)), layer_, task_.bias_input, size_of(task_.bias_type) == 2,
+         task_.scales_input, task_.input.qinfo.scale, task_.weights.qinfo.scale, task_.output.qinfo.scale, bias_room});
     std::vector<Argument> all{input(0), output(), layer_, output_stages};
     all.insert(all.end(), own);
     return all;
@@ -299,17 +297,17 @@ class ProductLaunches {
 
 Choices conv2d(const Problem& problem, const Limits& limits) {
   using enum DataType;
-  require_type(problem.inputs[0].dtype, {f32, qasymm8, qasymm8_signed});
-  if (problem.inputs[0].dtype == f32) {
-    require_type(problem.inputs[1].dtype, {f32});
-    require_type(problem.output.dtype, {f32});
-  } else {
-    require_type(problem.inputs[1].dtype, {qasymm8, qasymm8_signed});
-    require_type(problem.output.dtype, {problem.inputs[0].dtype, s32});
-  }
+  const DataType type = problem.inputs[0].dtype;
+  require_type(type, {f32, f16, bf16, qasymm8, qasymm8_signed});
+  is_float(type) ? require_type(problem.inputs[1].dtype, {type})
+                 : require_type(problem.inputs[1].dtype, {qasymm8, qasymm8_signed});
+  require_type(problem.output.dtype, {type, is_float(type) ? f32 : s32});
   return ProductLaunches(problem, limits).choices();
 }
 
-Choices matmul(const Problem& problem, const Limits& limits) { return conv2d(problem, limits); }
+Choices matmul(const Problem& problem, const Limits& limits) {
+  const DataType type = problem.inputs[0].dtype;
+  return is_float(type) && problem.inputs[1].dtype != type ? scaled_product(problem, limits) : conv2d(problem, limits);
+}
 
 }  // namespace opsweep::opencl

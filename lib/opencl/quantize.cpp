@@ -14,7 +14,8 @@ Choices quantize(const Problem& problem, const Limits& limits) {
   using enum DataType;
   const DataType from = problem.inputs[0].dtype;
   const DataType to = problem.output.dtype;
-  for (const DataType type : {from, to}) require_type(type, {f32, f16, qasymm8, qasymm8_signed, qasymm16, qsymm16});
+  for (const DataType type : {from, to})
+    require_type(type, {f32, f16, bf16, qasymm8, qasymm8_signed, qasymm16, qsymm16});
   ops::ConversionTask task(problem);
   if (task.table) return lookup(problem, limits, *task.table);
   const Defines types = Defines().set("FROM", from).set("TO", to).struct_size("Quantization", sizeof(Quantization));

@@ -172,7 +172,7 @@ class ReduceLaunches {
   [[nodiscard]] size_t items_wanted() const {
     if (task_.along || packet_width() < 4) return items_to_fill_device();
     // Eight compensated sums take so many registers that a wave is smaller.
-    return items_to_fill_device() / (type_ == DataType::f16 && task_.form == ops::ReduceForm::sum ? 8 : 4);
+    return items_to_fill_device() / (size_of(type_) == 2 && task_.form == ops::ReduceForm::sum ? 8 : 4);
   }
 
   /// The work-items that share a line: just enough to fill the device, and no more than the line has work for. Where
@@ -304,7 +304,7 @@ class ReduceLaunches {
 
 Choices reduce(const Problem& problem, const Limits& limits) {
   using enum DataType;
-  require_type(problem.inputs[0].dtype, {f32, f16, s32, qasymm8, qasymm8_signed});
+  require_type(problem.inputs[0].dtype, {f32, f16, bf16, s32, qasymm8, qasymm8_signed});
   return ReduceLaunches(problem, limits).choices();
 }
 

@@ -1,6 +1,4 @@
 // Launches cl_kernels/reshape.cl.
-#include <opsweep/error.h>
-
 #include <cstddef>
 
 #include "core/arithmetic.h"
@@ -8,20 +6,6 @@
 #include "opencl/plan.h"
 
 namespace opsweep::opencl {
-
-namespace {
-
-/// A copy ignores what the bits mean, so all types of one size share a program.
-DataType integer_of_same_size(DataType type) {
-  using enum DataType;
-  require_type(type, {f32, f16, s32, qasymm8, qasymm8_signed, qasymm16, qsymm16});
-  for (const DataType integer : {qasymm8, qasymm16, s32}) {
-    if (size_of(integer) == size_of(type)) return integer;
-  }
-  throw Unsupported("the OpenCL copy takes elements of 1, 2 or 4 bytes");
-}
-
-}  // namespace
 
 Choices reshape(const Problem& problem, const Limits& /*limits*/) {
   const DataType type = integer_of_same_size(problem.output.dtype);

@@ -146,7 +146,8 @@ class RoiLaunches {
 }  // namespace
 
 Choices roi_align(const Problem& problem, const Limits& limits) {
-  require_type(problem.inputs[0].dtype, {DataType::f32, DataType::f16, DataType::qasymm8, DataType::qasymm8_signed});
+  require_type(problem.inputs[0].dtype,
+               {DataType::f32, DataType::f16, DataType::bf16, DataType::qasymm8, DataType::qasymm8_signed});
   const RoiLaunches launches(problem);
   Choices choices;
   const auto offer = [&](const char* name) {

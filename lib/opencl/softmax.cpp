@@ -379,7 +379,8 @@ class SoftmaxLaunches {
 }  // namespace
 
 Choices softmax(const Problem& problem, const Limits& limits) {
-  require_type(problem.output.dtype, {DataType::f32, DataType::f16, DataType::qasymm8, DataType::qasymm8_signed});
+  require_type(problem.output.dtype,
+               {DataType::f32, DataType::f16, DataType::bf16, DataType::qasymm8, DataType::qasymm8_signed});
   return SoftmaxLaunches(problem, limits).choices();
 }
 

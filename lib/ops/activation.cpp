@@ -29,6 +29,9 @@ ActivationTraits traits_of(ActivationFunction fn) {
     case ActivationFunction::abs: return {ActivationForm::abs};
     case ActivationFunction::square: return {ActivationForm::square};
     case ActivationFunction::sqrt: return {ActivationForm::sqrt};
+    case ActivationFunction::gelu_tanh: return {ActivationForm::gelu_tanh};
+    case ActivationFunction::erf: return {ActivationForm::erf};
+    case ActivationFunction::exp: return {ActivationForm::exp};
     case ActivationFunction::relu:
     case ActivationFunction::identity: break;
   }
@@ -55,7 +58,7 @@ void fill_defaults(Activation& op, const Inputs& inputs) {
 TensorInfo output(const Activation& op, const Inputs& inputs) {
   using enum DataType;
   const TensorInfo& input = inputs[0];
-  check_type(input.dtype, "input", {f32, f16, qasymm8, qasymm8_signed, qsymm16});
+  check_type(input.dtype, "input", {f32, f16, bf16, qasymm8, qasymm8_signed, qsymm16});
   const ActivationFunction fn = required(op.fn, "fn");
   const float a = op.a.value_or(0);
   const float b = op.b.value_or(0);
@@ -83,6 +86,10 @@ double activate(ActivationForm form, double a, double b, double x) {
     case ActivationForm::abs: return std::abs(x);
     case ActivationForm::square: return x * x;
     case ActivationForm::sqrt: return std::sqrt(x);
+    case ActivationForm::gelu_tanh:
+      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case ActivationForm::erf: return std::erf(x);
+    case ActivationForm::exp: return std::exp(x);
     case ActivationForm::clamp: break;
   }
   return std::clamp(x, b, a);
@@ -92,11 +99,12 @@ double activate(ActivationForm form, double a, double b, double x) {
 
 Definition activation() {
   return define<Activation>(
-      {.summary = "One of 16 functions of each element", .fill_defaults = fill_defaults, .output = output});
+      {.summary = "One of 19 functions of each element", .fill_defaults = fill_defaults, .output = output});
 }
 
 ActivationTask::ActivationTask(const Problem& problem) {
-  const auto op = problem.operation.as<Activation>();
+  auto op = problem.operation.as<Activation>();
+  fill_defaults(op, problem.inputs);
   const ActivationFunction fn = required(op.fn, "fn");
   form = traits_of(fn).form;
   a = op.a.value_or(HUGE_VALF);

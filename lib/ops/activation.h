@@ -21,11 +21,17 @@ enum class ActivationForm {
   linear,
   abs,
   square,
-  sqrt
+  sqrt,
+  gelu_tanh,
+  erf,
+  exp
 };
+
+inline constexpr std::size_t activation_form_count = static_cast<std::size_t>(ActivationForm::exp) + 1;
 
 /// An activation, as its kernels see it. No factor that meets x is 0, so an infinity never makes a NaN.
 struct ActivationTask {
+  /// The problem is an activation, or a glu, whose task is the function of its gate.
   explicit ActivationTask(const Problem& problem);
 
   ActivationForm form = ActivationForm::clamp;

@@ -24,7 +24,7 @@ TensorInfo transformed_boxes(const BboxTransform& op, const Inputs& inputs) {
   using enum DataType;
   const TensorInfo& boxes = inputs[0];
   const TensorInfo& deltas = inputs[1];
-  check_type(boxes.dtype, "boxes", {f32, f16, qasymm16});
+  check_type(boxes.dtype, "boxes", {f32, f16, bf16, qasymm16});
   check_type(deltas.dtype, "deltas", {boxes.dtype == qasymm16 ? qasymm8 : boxes.dtype});
   if (boxes.dtype == qasymm16) check_qinfo(boxes.qinfo, "the qinfo of boxes", {{0.125F, 0}});
   check_rank(deltas, "deltas", 2);

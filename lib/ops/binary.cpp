@@ -29,17 +29,20 @@ void fill_defaults(Binary& op, const Inputs& inputs) {
 TensorInfo output(const Binary& op, const Inputs& inputs) {
   using enum DataType;
   const DataType type = inputs[0].dtype;
-  check_type(type, "input", {f32, f16, qasymm8, qasymm8_signed});
+  check_type(type, "input", {f32, f16, bf16, qasymm8, qasymm8_signed});
   check_type(inputs[1].dtype, "other", {type});
   required(op.fn, "fn");
   check_clamp(op.clamp);
-  return {broadcast_operands(inputs[0].shape, inputs[1].shape), type, op.out_qinfo.value_or(Quantization{})};
+  const Shape shape = broadcast_operands(inputs[0].shape, inputs[1].shape);
+  require(!op.in_place || shape == inputs[0].shape, "in_place needs an input of the output's shape {}, not {}",
+          to_string(shape), to_string(inputs[0].shape));
+  return {shape, type, op.out_qinfo.value_or(Quantization{})};
 }
 
 }  // namespace
 
 Definition binary() {
-  return define<Binary>({.summary = "add, sub or mul of two tensors, with broadcasting and a clamp",
+  return define<Binary>({.summary = "add, sub, mul or div of two tensors, with broadcasting and a clamp",
                          .inputs = {{.name = "input"}, {.name = "other"}},
                          .fill_defaults = fill_defaults,
                          .output = output});
@@ -48,7 +51,8 @@ Definition binary() {
 BinaryTask::BinaryTask(const Problem& problem) {
   const auto op = problem.operation.as<Binary>();
   const std::array<float, 2> bounds = stored_clamp(op.clamp, problem.output);
-  multiplies = op.fn == BinaryFunction::mul ? 1 : 0;
+  if (op.fn == BinaryFunction::mul) form = BinaryForm::product;
+  if (op.fn == BinaryFunction::div) form = BinaryForm::quotient;
   y_factor = op.fn == BinaryFunction::sub ? -1 : 1;
   low = bounds[0];
   high = bounds[1];
@@ -59,7 +63,8 @@ BinaryTask::BinaryTask(const Problem& problem) {
   const double step = problem.output.qinfo.scale;
   x_offset = x.offset;
   y_offset = y.offset;
-  x_factor = finite_float(x.scale / step * (multiplies != 0 ? y.scale : 1));
+  const double of_y = form == BinaryForm::product ? y.scale : 1.0 / y.scale;
+  x_factor = finite_float(x.scale / step * (form == BinaryForm::sum ? 1 : of_y));
   y_factor *= finite_float(y.scale / step);
   offset = static_cast<float>(problem.output.qinfo.offset);
 }

@@ -6,13 +6,16 @@
 
 namespace opsweep::ops {
 
+/// What kernels compute. cl_kernels/binary.cl has the same order.
+enum class BinaryForm : std::uint32_t { sum, product, quotient };
+
 /// A binary problem, as its kernels see it. With x and y the stored floats, or the codes less their offsets, the
-/// stored result is x * x_factor + y * y_factor + offset, or x * y * x_factor + offset, clamped to [low, high].
-/// cl_kernels/binary.cl has the same struct.
+/// stored result is x * x_factor + y * y_factor + offset, x * y * x_factor + offset, or x / y * x_factor + offset,
+/// clamped to [low, high]. cl_kernels/binary.cl has the same struct.
 struct BinaryTask {
   explicit BinaryTask(const Problem& problem);
 
-  std::uint32_t multiplies = 0;
+  BinaryForm form = BinaryForm::sum;
   std::int32_t x_offset = 0;
   std::int32_t y_offset = 0;
   float x_factor = 1;

@@ -38,6 +38,42 @@ void check_type(DataType type, std::string_view name, std::initializer_list<Data
       fmt::format("{} cannot be {} (use {})", name, name_of(type), comma_list(allowed, name_of<DataType>)));
 }
 
+void check_float(DataType type, std::string_view name) {
+  check_type(type, name, {DataType::f32, DataType::f16, DataType::bf16});
+}
+
+void check_same_or_f32(DataType type, std::string_view name, DataType input) {
+  input == DataType::f32 ? check_type(type, name, {input}) : check_type(type, name, {input, DataType::f32});
+}
+
+void check_no_blocks(DataType type, std::string_view name) {
+  require(traits_of(type).block_elements == 1, "{} cannot be {}, whose elements lie in blocks", name, name_of(type));
+}
+
+void check_strides(const TensorInfo& tensor, const Strides& strides, std::string_view name, bool is_output) {
+  if (strides.empty()) return;
+  const Shape& shape = tensor.shape;
+  require(strides.size() == shape.size(), "{} has {} dimensions, but {} strides", name, shape.size(), strides.size());
+  const auto block = static_cast<std::int64_t>(traits_of(tensor.dtype).block_elements);
+  std::vector<std::pair<std::int64_t, std::int64_t>> steps;
+  double reach = 0;
+  for (std::size_t d = 0; d < shape.size(); ++d) {
+    reach += static_cast<double>(strides[d]) * static_cast<double>(shape[d] - 1);
+    require(strides[d] >= 0 && reach < 0x1p48,
+            "{} has the stride {}; strides must be 0 or more, and span under 2^48 elements", name, strides[d]);
+    require(block == 1 || (d + 1 == shape.size() ? strides[d] == 1 : strides[d] % block == 0),
+            "{} has the stride {}; {} needs a last stride of 1, and whole blocks of {} in the others", name, strides[d],
+            name_of(tensor.dtype), block);
+    if (shape[d] > 1) steps.emplace_back(strides[d], shape[d]);
+  }
+  std::ranges::sort(steps);
+  std::int64_t covered = 1;
+  for (const auto& [stride, size] : steps) {
+    require(!is_output || stride >= covered, "{} has the stride {}, which makes its elements overlap", name, stride);
+    covered += stride * (size - 1);
+  }
+}
+
 void check_shape(const TensorInfo& tensor, std::string_view name, const Shape& wanted) {
   if (tensor.shape == wanted) return;
   throw InvalidArgument(

@@ -13,6 +13,8 @@ struct Definition {
   std::function<Params(const Params&, const Inputs&)> with_defaults;
   std::function<TensorInfo(const Params&, const Inputs&)> output;
   std::function<Workload(const Problem&)> workload;
+  /// If set, switches on the optional inputs that the types of the others call for. It may get any number of inputs.
+  void (*imply)(Params&, const Inputs&) = nullptr;
 };
 
 /// Each input read once, the output written once, and an operation for each element of the larger.
@@ -64,9 +66,17 @@ const T& required(const std::optional<T>& field, std::string_view name) {
 /// Rank, dimensions, size and quantization: what every tensor must get right.
 void check_tensor(const TensorInfo& tensor, std::string_view name);
 void check_type(DataType type, std::string_view name, std::initializer_list<DataType> allowed);
+/// f32, f16 or bf16: the types that operators compute on.
+void check_float(DataType type, std::string_view name);
+/// A float tensor beside the input, such as a bias: it has the input's type, or is f32.
+void check_same_or_f32(DataType type, std::string_view name, DataType input);
+void check_no_blocks(DataType type, std::string_view name);
 void check_shape(const TensorInfo& tensor, std::string_view name, const Shape& wanted);
 void check_rank(const TensorInfo& tensor, std::string_view name, std::size_t rank);
 void check_qinfo(const Quantization& qinfo, std::string_view name, const std::vector<Quantization>& allowed);
+
+/// Rank, size and sign, and that a type with blocks keeps them whole. An output's elements must not overlap.
+void check_strides(const TensorInfo& tensor, const Strides& strides, std::string_view name, bool is_output);
 
 /// Counts a negative axis from the end.
 std::size_t resolve_axis(int axis, const Shape& shape);

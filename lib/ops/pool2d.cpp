@@ -26,6 +26,7 @@ PoolAxis pool_axis(const Pool2d& op, const Shape& shape, std::size_t axis) {
 
 void fill_defaults(Pool2d& op, const Inputs& inputs) {
   default_if(is_quantized(inputs[0].dtype), op.out_qinfo, inputs[0].qinfo);
+  default_if(op.fn == PoolFunction::average, op.count_padding, false);
 }
 
 TensorInfo output(const Pool2d& op, const Inputs& inputs) {
@@ -33,7 +34,7 @@ TensorInfo output(const Pool2d& op, const Inputs& inputs) {
   // A sum of this many codes fits int32.
   constexpr std::size_t largest_window = 1U << 23U;
   const TensorInfo& input = inputs[0];
-  check_type(input.dtype, "input", {f32, f16, qasymm8, qasymm8_signed});
+  check_type(input.dtype, "input", {f32, f16, bf16, qasymm8, qasymm8_signed});
   check_rank(input, "input", 4);
   required(op.fn, "fn");
   check_clamp(op.clamp);
@@ -89,6 +90,9 @@ PoolTask::PoolTask(const Problem& problem) {
   width = pool_axis(op, shape, 1);
   channels = static_cast<std::size_t>(shape[3]);
   scaling = pool_scaling(op, problem.inputs[0], problem.output);
+  if (!op.count_padding.value_or(false)) return;
+  scaling.divisor = static_cast<float>(height.window * width.window);
+  scaling.out_offset = static_cast<float>(problem.output.qinfo.offset);
 }
 
 }  // namespace opsweep::ops

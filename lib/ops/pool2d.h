@@ -30,6 +30,10 @@ struct PoolScaling {
   float low = 0;
   float high = 0;
   std::uint32_t keeps_codes = 0;  ///< All of that changes no code.
+  /// With count_padding, the taps of a whole window; else 0. A sum is then divided by this, and of the distance from
+  /// `out_offset` to `offset` a window takes only the share of its taps that are not padding.
+  float divisor = 0;
+  float out_offset = 0;
 };
 
 /// A pool2d problem, as its kernels see it.

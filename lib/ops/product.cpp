@@ -1,8 +1,12 @@
 #include "ops/product.h"
 
+#include <opsweep/element.h>
+
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
+#include "core/arithmetic.h"
 #include "core/fixed_point.h"
 
 namespace opsweep::ops {
@@ -14,7 +18,7 @@ void set_matmul_geometry(ProductTask& task, const Matmul& op) {
   const Shape& shape = task.input.shape;
   task.group_inputs = as_size(shape.back());
   task.group_outputs = as_size(task.output.shape.back());
-  task.images = task.weight_sets = task.weights.elements() / (task.group_inputs * task.group_outputs);
+  task.images = task.weight_sets = span_of(task.weights.shape, 0, task.weights.shape.size() - 2);
   task.y.in = task.y.out = task.input.elements() / (task.images * task.group_inputs);
   task.depth_major = !op.transpose_weights;
 }
@@ -67,11 +71,18 @@ ProductTask::ProductTask(const Problem& problem)
   } else {
     set_conv2d_geometry(*this, problem.operation.as<Conv2d>());
   }
-  if (op.bias) bias_input = 2;
-  if (op.per_channel) scales_input = problem.inputs.size() - 1;
+  if (op.bias) {
+    bias_input = 2;
+    bias_type = problem.inputs[2].dtype;
+  }
+  if (op.per_channel) scales_input = op.bias ? 3 : 2;
+  if (op.weight_offsets) offsets_input = scales_input + 1;
+  scale_group = as_size(op.group.value_or(0));
   rounding = op.rounding.value_or(rounding);
   clamp = op.clamp.value_or(std::array{-HUGE_VALF, HUGE_VALF});
-  if (!quantized()) input.qinfo = weights.qinfo = {};
+  for (TensorInfo* factor : {&input, &weights}) {
+    if (!is_quantized(factor->dtype)) factor->qinfo = {};
+  }
   if (is_quantized(output.dtype)) code_clamp = {code_of_limit(clamp[0], output), code_of_limit(clamp[1], output)};
 }
 
@@ -96,6 +107,8 @@ void ProductTask::read_weights(const void* data, std::size_t set, std::size_t ch
   switch (weights.dtype) {
     case DataType::qasymm8: return read(static_cast<const std::uint8_t*>(data));
     case DataType::qasymm8_signed: return read(static_cast<const std::int8_t*>(data));
+    case DataType::f16:
+    case DataType::bf16: return read(static_cast<const std::uint16_t*>(data));
     case DataType::f32: return read(static_cast<const float*>(data));
     default: throw Unsupported(fmt::format("weights of {} cannot be packed", name_of(weights.dtype)));
   }
@@ -103,7 +116,10 @@ void ProductTask::read_weights(const void* data, std::size_t set, std::size_t ch
 
 ChannelStage ProductTask::channel_stage(std::span<const void* const> data, std::size_t channel) const {
   ChannelStage stage;
-  if (bias_input != 0) std::memcpy(&stage.bias, static_cast<const std::byte*>(data[bias_input]) + 4 * channel, 4);
+  if (bias_input != 0) {
+    const double bias = load_element(bias_type, data[bias_input], channel);
+    stage.bias = quantized() ? static_cast<std::int32_t>(bias) : std::bit_cast<std::int32_t>(static_cast<float>(bias));
+  }
   if (!is_quantized(output.dtype)) return stage;
 
   const float scale = scales_input != 0 ? static_cast<const float*>(data[scales_input])[channel] : weights.qinfo.scale;
@@ -120,6 +136,13 @@ std::int64_t largest_distance(const TensorInfo& tensor) {
   const CodeRange codes = code_range(tensor.dtype);
   const std::int64_t offset = tensor.qinfo.offset;
   return std::max(codes.highest - offset, offset - codes.lowest);
+}
+
+std::size_t int8_activation_block(const Problem& problem) {
+  const Arithmetic& allowed = problem.allowed;
+  if (allowed.operands != Arithmetic::Operands::int8 || allowed.int8_block % 32 != 0) return 0;
+  // A scale for the row allows any quantizer. A stated block is kept to, since data can be exact under it alone.
+  return std::clamp<std::size_t>(allowed.int8_block, 32, round_up(as_size(problem.inputs[0].shape.back()), 32));
 }
 
 bool has_constant_weights(const Problem& problem) {

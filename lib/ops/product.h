@@ -26,7 +26,7 @@ struct Side {
   }
 };
 
-/// What the output stage needs of one output channel. A float bias is held as its bits.
+/// What the output stage needs of one output channel. A float bias is held as the bits of an f32.
 struct ChannelStage {
   std::int32_t bias = 0;
   std::int32_t multiplier = 0;
@@ -48,13 +48,18 @@ struct ProductTask {
   TensorInfo input;
   TensorInfo weights;
   TensorInfo output;
-  std::size_t bias_input = 0;    ///< Its place among the inputs; 0 if there is none.
-  std::size_t scales_input = 0;  ///< Likewise.
+  std::size_t bias_input = 0;     ///< Its place among the inputs; 0 if there is none.
+  std::size_t scales_input = 0;   ///< Likewise.
+  std::size_t offsets_input = 0;  ///< Likewise.
+  DataType bias_type = DataType::f32;
+  std::size_t scale_group = 0;  ///< The weights of uint4 that share a scale.
   Rounding rounding = Rounding::double_rounding;
   std::array<float, 2> clamp{};
   CodeRange code_clamp{};
 
   [[nodiscard]] bool quantized() const { return is_quantized(input.dtype); }
+  /// Whether the input is floats, and the weights are codes with scales.
+  [[nodiscard]] bool has_scaled_weights() const { return !quantized() && !is_float(weights.dtype); }
   [[nodiscard]] bool depthwise() const { return groups > 1 && group_inputs == 1 && group_outputs == 1; }
   [[nodiscard]] bool pointwise() const { return y.pointwise() && x.pointwise(); }
   /// The pixels that meet one set of weights.
@@ -73,7 +78,8 @@ struct ProductTask {
   /// Adding a bias to a sum of codes saturates, so a sum may start from it only if the two stay within `limit`.
   [[nodiscard]] bool bias_fits(const ChannelStage& stage, double limit) const;
 
-  /// The `depth` weights of an output channel, in the order [tap, input]: a float's bits, or a code less the offset.
+  /// The `depth` weights of an output channel, in the order [tap, input]: a float's stored bits, or a code less the
+  /// offset.
   void read_weights(const void* data, std::size_t set, std::size_t channel, std::int32_t* to) const;
 
   /// `data` has the host address of each input.
@@ -82,6 +88,10 @@ struct ProductTask {
 
 /// The largest |code - offset| of a quantized tensor.
 std::int64_t largest_distance(const TensorInfo& tensor);
+
+/// How many activations share a scale, if the caller allows a kernel to quantize them to int8 in whole slices of 32;
+/// otherwise 0.
+std::size_t int8_activation_block(const Problem& problem);
 
 /// Whether `prepare` was given every input but the first.
 bool has_constant_weights(const Problem& problem);

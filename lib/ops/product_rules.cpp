@@ -1,6 +1,8 @@
 // What matmul and conv2d accept.
 #include <algorithm>
+#include <bit>
 
+#include "core/arithmetic.h"
 #include "ops/clamp.h"
 #include "ops/product.h"
 
@@ -24,30 +26,76 @@ void fill_stage_defaults(Op& op, const Inputs& inputs) {
   default_if(is_quantized(out_dtype), op.out_qinfo, inputs[0].qinfo);
 }
 
-/// The types, and all that follows the sum.
-template <class Op>
-TensorInfo checked_output(const Op& op, const Inputs& inputs, const Shape& shape, DataType out_dtype) {
-  check_type(inputs[0].dtype, "input", {f32, qasymm8, qasymm8_signed});
-  const bool quantized = is_quantized(inputs[0].dtype);
-  if (quantized) {
-    check_type(inputs[1].dtype, "weights", {qasymm8, qasymm8_signed});
-    check_type(out_dtype, "out_dtype", {inputs[0].dtype, s32});
+void fill_matmul_defaults(Matmul& op, const Inputs& inputs) {
+  fill_stage_defaults(op, inputs);
+  const DataType weights = inputs[1].dtype;
+  default_if(weights == uint4, op.group, 32);
+  // This comes before the check of the rows' length, which would blame the number of columns.
+  require(op.transpose_weights || traits_of(weights).block_elements == 1,
+          "weights of {} are stored as [N, K], and need transpose_weights", name_of(weights));
+}
+
+/// uint4 always comes with the input `weight_scales`, which `per_channel` stands for.
+void imply_weight_scales(Params& params, const Inputs& inputs) {
+  if (inputs.size() > 1 && inputs[1].dtype == uint4) params.set("per_channel", true);
+}
+
+void check_factor_types(const Inputs& inputs, DataType out_dtype, bool is_matmul) {
+  const DataType type = inputs[0].dtype;
+  const DataType weights = inputs[1].dtype;
+  check_type(type, "input", {f32, f16, bf16, qasymm8, qasymm8_signed});
+  if (is_quantized(type)) {
+    check_type(weights, "weights", {qasymm8, qasymm8_signed});
+    check_type(out_dtype, "out_dtype", {type, s32});
+  } else if (is_matmul) {
+    check_type(weights, "weights", {f32, f16, bf16, q8_0, q4_0, q5_0, mxfp4, q4_k, q5_k, q6_k, uint4, qasymm8_signed});
+    check_same_or_f32(out_dtype, "out_dtype", type);
   } else {
-    check_type(inputs[1].dtype, "weights", {f32});
-    check_type(out_dtype, "out_dtype", {f32});
+    check_type(weights, "weights", {type});
   }
+}
+
+/// The inputs after the bias.
+void check_weight_scales(const Matmul& op, const Inputs& inputs, std::int64_t columns, DataType out_dtype) {
+  const DataType weights = inputs[1].dtype;
+  const bool int8_on_floats = is_float(inputs[0].dtype) && weights == qasymm8_signed;
+  require(op.per_channel || !int8_on_floats, "weights of qasymm8_signed need per_channel under an input of {}",
+          name_of(inputs[0].dtype));
+  require(!op.weight_offsets || weights == uint4, "weight_offsets needs weights of uint4, not {}", name_of(weights));
+  if (!op.per_channel) return;
+  require(is_quantized(out_dtype) || int8_on_floats || weights == uint4,
+          "per_channel needs an 8-bit output, or in matmul int8 weights under floats; this is {} from weights of {}",
+          name_of(out_dtype), name_of(weights));
+  Shape shape{columns};
+  if (op.group) shape.push_back(inputs[1].shape.back() / *op.group);
+  const TensorInfo& scales = inputs[op.bias ? 3 : 2];
+  check_type(scales.dtype, "weight_scales", {f32});
+  check_shape(scales, "weight_scales", shape);
+  if (!op.weight_offsets) return;
+  check_type(inputs.back().dtype, "weight_offsets", {s32});
+  check_shape(inputs.back(), "weight_offsets", shape);
+}
+
+/// All that follows the sum.
+TensorInfo checked_output(const Matmul& op, const Inputs& inputs, const Shape& shape, DataType out_dtype) {
+  const DataType type = inputs[0].dtype;
   if (op.bias) {
-    check_type(inputs[2].dtype, "bias", {quantized ? s32 : f32});
+    is_float(type) ? check_same_or_f32(inputs[2].dtype, "bias", type) : check_type(inputs[2].dtype, "bias", {s32});
     check_shape(inputs[2], "bias", {shape.back()});
   }
-  if (op.per_channel) {
-    require(is_quantized(out_dtype), "per_channel needs an 8-bit output, not {}", name_of(out_dtype));
-    check_type(inputs.back().dtype, "weight_scales", {f32});
-    check_shape(inputs.back(), "weight_scales", {shape.back()});
-  }
+  check_weight_scales(op, inputs, shape.back(), out_dtype);
   require(!op.clamp || out_dtype != s32, "an s32 output is the exact sum, and takes no clamp");
   check_clamp(op.clamp);
   return {shape, out_dtype, op.out_qinfo.value_or(Quantization{})};
+}
+
+/// The length of a stored row of weights whose type has blocks.
+std::int64_t packed_row_length(const Matmul& op, const TensorInfo& weights, std::int64_t depth) {
+  check_rank(weights, "weights", 2);
+  if (!op.group) return depth;
+  require(*op.group >= 16 && std::has_single_bit(static_cast<unsigned>(*op.group)),
+          "group is {}; it must be a power of two from 16", *op.group);
+  return static_cast<std::int64_t>(round_up(static_cast<std::size_t>(depth), static_cast<std::size_t>(*op.group)));
 }
 
 TensorInfo matmul_output(const Matmul& op, const Inputs& inputs) {
@@ -62,6 +110,8 @@ TensorInfo matmul_output(const Matmul& op, const Inputs& inputs) {
   if (!shared) wanted.assign(shape.begin(), shape.end() - 2);
   wanted.push_back(op.transpose_weights ? columns : shape.back());
   wanted.push_back(op.transpose_weights ? shape.back() : columns);
+  check_factor_types(inputs, op.out_dtype.value_or(f32), true);
+  if (traits_of(inputs[1].dtype).block_elements > 1) wanted.back() = packed_row_length(op, inputs[1], shape.back());
   check_shape(inputs[1], "weights", wanted);
   shape.back() = columns;
   return checked_output(op, inputs, shape, op.out_dtype.value_or(f32));
@@ -91,7 +141,8 @@ TensorInfo conv2d_output(const Conv2d& op, const Inputs& inputs) {
           kernel[0]);
   check_shape(inputs[1], "weights", {kernel[0], kernel[1], kernel[2], image[3] / op.groups});
   const Shape shape{image[0], windows_along(op, inputs, 0), windows_along(op, inputs, 1), kernel[0]};
-  return checked_output(op, inputs, shape, inputs[0].dtype);
+  check_factor_types(inputs, inputs[0].dtype, false);
+  return checked_output(from_params<Matmul>(to_params(op)), inputs, shape, inputs[0].dtype);
 }
 
 /// A multiplication and an addition for each term.
@@ -102,11 +153,15 @@ Workload product_workload(const Problem& problem) {
 }  // namespace
 
 Definition matmul() {
-  return define<Matmul>({.summary = "A batch of matrix products, with a bias and a clamp",
-                         .inputs = product_inputs(),
-                         .fill_defaults = fill_stage_defaults,
-                         .output = matmul_output,
-                         .workload = product_workload});
+  std::vector<InputSpec> inputs = product_inputs();
+  inputs.push_back({.name = "weight_offsets", .enabled_by = "weight_offsets", .constant = true});
+  Definition definition = define<Matmul>({.summary = "A batch of matrix products, with a bias and a clamp",
+                                          .inputs = inputs,
+                                          .fill_defaults = fill_matmul_defaults,
+                                          .output = matmul_output,
+                                          .workload = product_workload});
+  definition.imply = imply_weight_scales;
+  return definition;
 }
 
 Definition conv2d() {

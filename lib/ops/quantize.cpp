@@ -29,7 +29,7 @@ void fill_defaults(Dequantize& op, const Inputs& /*inputs*/) { default_if(op.per
 
 TensorInfo output(const Quantize& op, const Inputs& inputs) {
   using enum DataType;
-  check_type(inputs[0].dtype, "input", {f32, f16, qasymm8, qasymm8_signed});
+  check_type(inputs[0].dtype, "input", {f32, f16, bf16, qasymm8, qasymm8_signed});
   const DataType type = required(op.out_dtype, "out_dtype");
   check_type(type, "out_dtype", {qasymm8, qasymm8_signed, qasymm16, qsymm16});
   check_scales_and_offsets(op.axis, inputs);
@@ -39,7 +39,7 @@ TensorInfo output(const Quantize& op, const Inputs& inputs) {
 TensorInfo output(const Dequantize& op, const Inputs& inputs) {
   using enum DataType;
   check_type(inputs[0].dtype, "input", {qasymm8, qasymm8_signed, qasymm16, qsymm16});
-  check_type(op.out_dtype, "out_dtype", {f32, f16});
+  check_type(op.out_dtype, "out_dtype", {f32, f16, bf16});
   check_scales_and_offsets(op.axis, inputs);
   return {inputs[0].shape, op.out_dtype};
 }

@@ -34,7 +34,7 @@ TensorInfo reduced_tensor(const Reduce& op, const Inputs& inputs) {
   using enum ReduceFunction;
   const TensorInfo& input = inputs[0];
   const ReduceFunction fn = required(op.fn, "fn");
-  check_type(input.dtype, "input", {f32, f16, s32, qasymm8, qasymm8_signed});
+  check_type(input.dtype, "input", {f32, f16, bf16, s32, qasymm8, qasymm8_signed});
   require(input.dtype != s32 || (fn != mean && fn != sum_square && fn != prod),
           "s32 has no {} (it has: sum, min, max, argmin, argmax)", name_of(fn));
 

@@ -11,6 +11,7 @@ void fill_defaults(Reshape& op, const Inputs& inputs) {
 
 TensorInfo output(const Reshape& op, const Inputs& inputs) {
   const TensorInfo& input = inputs[0];
+  check_no_blocks(input.dtype, "input");
   TensorInfo result{required(op.out_shape, "out_shape"), input.dtype, input.qinfo};
   check_tensor(result, "output");
   require(result.elements() == input.elements(), "out_shape {} has {} elements, but the input has {}",

@@ -19,7 +19,7 @@ TensorInfo pooled_regions(const RoiAlign& op, const Inputs& inputs) {
   using enum DataType;
   const TensorInfo& input = inputs[0];
   const TensorInfo& rois = inputs[1];
-  check_type(input.dtype, "input", {f32, f16, qasymm8, qasymm8_signed});
+  check_type(input.dtype, "input", {f32, f16, bf16, qasymm8, qasymm8_signed});
   check_rank(input, "input", 4);
   check_type(rois.dtype, "rois", {is_float(input.dtype) ? input.dtype : qasymm16});
   if (rois.dtype == qasymm16) check_qinfo(rois.qinfo, "the qinfo of rois", {{0.125F, 0}});

@@ -29,7 +29,7 @@ template <class Op>
 TensorInfo output(const Op& op, const Inputs& inputs) {
   using enum DataType;
   const TensorInfo& input = inputs[0];
-  check_type(input.dtype, "input", {f32, f16, qasymm8, qasymm8_signed});
+  check_type(input.dtype, "input", {f32, f16, bf16, qasymm8, qasymm8_signed});
   resolve_axis(op.axis, input.shape);
   check_positive(op.beta, "beta");
   if (op.out_qinfo) check_qinfo(*op.out_qinfo, "out_qinfo", valid_out_qinfos(op, input.dtype));

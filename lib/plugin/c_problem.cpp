@@ -3,7 +3,7 @@
 namespace opsweep::plugin {
 namespace {
 
-static_assert(static_cast<int>(DataType::qsymm16) == OPSWEEP_QSYMM16, "plugin.h numbers the types as DataType does");
+static_assert(static_cast<int>(DataType::uint4) == OPSWEEP_UINT4, "plugin.h numbers the types as DataType does");
 
 struct Numbers {
   using List = std::vector<double>;
@@ -29,23 +29,25 @@ CProblem::CProblem(Problem problem, std::string variant, const opsweep_problem& 
   }
   const std::vector<InputSpec> inputs = inputs_of(operation);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    input_list_.push_back(describe(inputs[i].name, problem_.inputs[i], problem_.constants[i]));
+    input_list_.push_back(describe(inputs[i].name, i, problem_.constants[i]));
   }
   described_.op = operation.name.c_str();
   described_.params = param_list_.data();
   described_.param_count = static_cast<std::int32_t>(param_list_.size());
   described_.inputs = input_list_.data();
   described_.input_count = static_cast<std::int32_t>(input_list_.size());
-  described_.output = describe("output", problem_.output, nullptr);
+  described_.output = describe("output", inputs.size(), nullptr);
   described_.variant = texts_.emplace_back(std::move(variant)).c_str();
   described_.allowed_arithmetic = texts_.emplace_back(to_string(problem_.allowed)).c_str();
 }
 
-const opsweep_tensor* CProblem::describe(const std::string& name, const TensorInfo& info, const void* constant) {
+const opsweep_tensor* CProblem::describe(const std::string& name, std::size_t index, const void* constant) {
+  const TensorInfo& info = problem_.tensor(index);
   const Quantization qinfo = is_quantized(info.dtype) ? info.qinfo : Quantization{};
   tensors_.push_back({texts_.emplace_back(name).c_str(), static_cast<std::int32_t>(info.dtype),
                       static_cast<std::int32_t>(info.shape.size()), info.shape.data(),
-                      static_cast<std::int64_t>(info.elements()), qinfo.scale, qinfo.offset, constant});
+                      static_cast<std::int64_t>(info.elements()), qinfo.scale, qinfo.offset, constant,
+                      strides_.emplace_back(problem_.strides_of(index)).data()});
   return &tensors_.back();
 }
 

@@ -20,11 +20,12 @@ class CProblem {
   [[nodiscard]] const opsweep_problem* get() const { return &described_; }
 
  private:
-  const opsweep_tensor* describe(const std::string& name, const TensorInfo& info, const void* constant);
+  const opsweep_tensor* describe(const std::string& name, std::size_t index, const void* constant);
 
   Problem problem_;
   std::deque<std::string> texts_;
   std::deque<std::vector<double>> numbers_;
+  std::deque<Strides> strides_;
   std::deque<opsweep_param> params_;
   std::deque<opsweep_tensor> tensors_;
   std::vector<const opsweep_param*> param_list_;

@@ -9,6 +9,7 @@
 #include "core/hosted_device.h"
 #include "core/queue_device.h"
 #include "plugin/c_problem.h"
+#include "plugin/offer.h"
 
 namespace opsweep::plugin {
 namespace {
@@ -75,8 +76,7 @@ class Instance {
   }
 
   [[nodiscard]] Arithmetic declared() const {
-    // The description of a version 1 plugin ends before this member.
-    if (plugin_.version < 2 || plugin_.arithmetic == nullptr) return {};
+    if (!has_version_2(plugin_) || plugin_.arithmetic == nullptr) return {};
     const char* text = plugin_.arithmetic(problem_.get(), state_);
     try {
       return parse_arithmetic(text != nullptr ? text : "");
@@ -117,8 +117,10 @@ class PluginDevice final : public HostedDevice {
     info.driver = queue_ != nullptr ? description + " on " + info.driver : description;
     info.alignment = std::max<std::size_t>(plugin.alignment, 1);
     info.padding = plugin.padding;
-    using enum DataType;
-    info.types = {f32, f16, s32, qasymm8, qasymm8_signed, qasymm16, qsymm16};  // Those that plugin.h names.
+    info.types.assign(all_data_types.begin(),
+                      all_data_types.begin() + OPSWEEP_UINT4 + 1);  // Those that plugin.h names.
+    info.takes_strides = has_version_2(plugin) && plugin.takes_strides != 0;
+    info.takes_computed_weights = has_version_2(plugin) && plugin.parameters != nullptr;
     setting_.threads = threads;
     if (queue_ == nullptr) return;
     const QueueDevice::Handles handles = queue_->handles();
@@ -127,11 +129,15 @@ class PluginDevice final : public HostedDevice {
     setting_.cl_queue = handles.queue;
   }
 
-  Variants variants(const Problem& problem, std::size_t /*group_size*/) override {
+  /// A plugin is never timed with copies that it did not make. Without strides of its own it is not offered the case.
+  [[nodiscard]] bool takes_strides(const Problem& /*problem*/, std::size_t /*tensor*/) const override { return true; }
+
+  Variants variants(const Problem& given, std::size_t /*group_size*/) override {
+    const Problem problem = as_offered(plugin_, given);
     Variants variants;
     for (const std::string& name : variant_names(problem)) {
       const auto declared = std::make_shared<Arithmetic>();
-      const auto build = [this, &problem, name, declared]() -> Kernel {
+      const auto build = [this, problem, name, declared]() -> Kernel {
         auto instance = std::make_shared<Instance>(plugin_, queue_, problem, name, setting_);
         *declared = instance->declared();
         return [instance](const Arguments& arguments) { instance->run(arguments); };

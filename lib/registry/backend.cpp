@@ -1,4 +1,4 @@
-// The public handles: Backend, Tensor and PreparedOperator.
+// The public handles: Backend and PreparedOperator.
 #include <opsweep/ops/reshape.h>
 #include <opsweep/tuning.h>
 #include <strings.h>
@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "ops/definition.h"
+#include "registry/dense_copies.h"
 #include "registry/registry.h"
 
 namespace opsweep {
@@ -15,6 +16,7 @@ struct detail::Prepared {
   std::shared_ptr<Device> device;  // First, so that it outlives the kernel.
   Inputs inputs;
   TensorInfo output;
+  std::vector<Strides> strides;
   std::string variant;
   Kernel kernel;
   Arithmetic arithmetic;
@@ -24,27 +26,14 @@ using detail::Access;
 
 namespace {
 
-Address address_of(const Tensor& tensor) { return {tensor.handle(), tensor.offset()}; }
-
-Address checked_address(const Tensor& tensor, const TensorInfo& wanted, detail::Device& device) {
-  if (tensor.info() != wanted) {
-    throw InvalidArgument(
-        fmt::format("run got a tensor of {}, but was prepared for {}", to_string(tensor.info()), to_string(wanted)));
-  }
-  detail::Device& owner = Access::device_of(tensor).hardware();
-  const bool both_on_host = owner.info.memory == Memory::host && device.info.memory == Memory::host;
-  require(both_on_host || &owner == &device.hardware(), "run on {} got a tensor of another backend", device.info.name);
-  return address_of(tensor);
-}
-
 template <class Tensors>
 Arguments arguments_for(const detail::Prepared& prepared, const Tensors& inputs, const Tensor& output) {
   require(inputs.size() == prepared.inputs.size(), "run got {} inputs, but was prepared for {}", inputs.size(),
           prepared.inputs.size());
-  Arguments arguments{.output = checked_address(output, prepared.output, *prepared.device)};
+  Arguments arguments{.output = checked_address(output, prepared.output, prepared.strides.back(), *prepared.device)};
   std::size_t i = 0;
   for (const Tensor& input : inputs) {
-    arguments.inputs.at(i) = checked_address(input, prepared.inputs[i], *prepared.device);
+    arguments.inputs.at(i) = checked_address(input, prepared.inputs[i], prepared.strides[i], *prepared.device);
     ++i;
   }
   return arguments;
@@ -52,7 +41,7 @@ Arguments arguments_for(const detail::Prepared& prepared, const Tensors& inputs,
 
 PreparedOperator build(const std::shared_ptr<detail::Device>& device, const Problem& problem, const Variant& variant) {
   Kernel kernel = variant.build();
-  return Access::prepared({device, problem.inputs, problem.output, variant.name, std::move(kernel),
+  return Access::prepared({device, problem.inputs, problem.output, problem.strides, variant.name, std::move(kernel),
                            variant.arithmetic ? variant.arithmetic() : Arithmetic{}});
 }
 
@@ -64,7 +53,7 @@ Variants variants_of(detail::Device& device, const Problem& problem, std::size_t
   };
   std::ranges::for_each(problem.inputs, check);
   check(problem.output);
-  return device.variants(problem, group_size);
+  return variants_with_dense_copies(device, problem, group_size);
 }
 
 /// The first variant that builds, or the one of that name.
@@ -95,47 +84,10 @@ Backend Access::backend(std::shared_ptr<Device> device, const BackendOptions& op
   return backend;
 }
 
-Tensor Access::tensor(TensorInfo info, std::shared_ptr<Device> device, std::shared_ptr<void> memory,
-                      std::size_t offset) {
-  const std::uintptr_t base = device->info.memory == Memory::host ? std::bit_cast<std::uintptr_t>(memory.get()) : 0;
-  const std::size_t alignment = traits_of(info.dtype).alignment;
-  require((base + offset) % alignment == 0, "a tensor of {} must start on a multiple of {} bytes", name_of(info.dtype),
-          alignment);
-  Tensor tensor;
-  tensor.info_ = std::move(info);
-  tensor.device_ = std::move(device);
-  tensor.memory_ = std::move(memory);
-  tensor.offset_ = offset;
-  return tensor;
-}
-
 PreparedOperator Access::prepared(Prepared prepared) {
   PreparedOperator handle;
   handle.prepared_ = std::make_shared<const Prepared>(std::move(prepared));
   return handle;
-}
-
-Tensor Tensor::view(TensorInfo info, std::size_t byte_offset) const {
-  ops::check_tensor(info, "the view");
-  require(byte_offset <= info_.bytes() && info.bytes() <= info_.bytes() - byte_offset,
-          "a view of {} bytes at offset {} does not fit in {} bytes", info.bytes(), byte_offset, info_.bytes());
-  return Access::tensor(std::move(info), device_, memory_, offset_ + byte_offset);
-}
-
-void Tensor::write(std::span<const std::byte> bytes) const {
-  require(bytes.size() == info_.bytes(), "cannot write {} bytes to a tensor of {}", bytes.size(), info_.bytes());
-  device_->write(address_of(*this), bytes);
-}
-
-void Tensor::read(std::span<std::byte> bytes) const {
-  require(bytes.size() == info_.bytes(), "cannot read {} bytes from a tensor of {}", bytes.size(), info_.bytes());
-  device_->read(address_of(*this), bytes);
-}
-
-void Tensor::copy_from(const Tensor& source) const {
-  require(source.info_.bytes() == info_.bytes(), "cannot copy {} bytes to a tensor of {}", source.info_.bytes(),
-          info_.bytes());
-  device_->copy(checked_address(source, source.info_, *device_), address_of(*this), info_.bytes());
 }
 
 const TensorInfo& PreparedOperator::output_info() const { return prepared_->output; }
@@ -159,13 +111,9 @@ const BackendInfo& Backend::info() const { return device_->info; }
 
 PreparedOperator Backend::prepare(const Operation& operation, const Inputs& inputs,
                                   const PrepareOptions& options) const {
-  Problem problem = make_problem(operation, inputs, options.output);
-  require(options.constants.size() <= inputs.size(), "got {} constants for {} inputs", options.constants.size(),
-          inputs.size());
+  const Problem problem = make_problem(operation, inputs, options);
   require(options.group_size == 0 || std::has_single_bit(options.group_size), "group_size {} is not a power of two",
           options.group_size);
-  std::ranges::copy(options.constants, problem.constants.begin());
-  problem.allowed = options.arithmetic;
 
   const bool free_to_choose = options.variant.empty() && options.group_size == 0;
   if (const auto tuned = tuning_ && free_to_choose ? tuning_->find(info(), operation, inputs) : std::nullopt) {
@@ -183,8 +131,12 @@ std::vector<std::string> Backend::variants(const Operation& operation, const Inp
 
 std::vector<std::string> Backend::variants(const Operation& operation, const Inputs& inputs,
                                            const Arithmetic& allowed) const {
-  Problem problem = make_problem(operation, inputs);
-  problem.allowed = allowed;
+  return variants_for(operation, inputs, {.arithmetic = allowed});
+}
+
+std::vector<std::string> Backend::variants_for(const Operation& operation, const Inputs& inputs,
+                                               const PrepareOptions& options) const {
+  const Problem problem = make_problem(operation, inputs, options);
   std::vector<std::string> names;
   for (const Variant& variant : variants_of(*device_, problem, 0)) names.push_back(variant.name);
   return names;

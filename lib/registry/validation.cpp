@@ -1,6 +1,7 @@
 // Checks an operation against its operator's definition, and fills in or strips its defaults.
 #include <algorithm>
 
+#include "core/strides.h"
 #include "registry/operator_table.h"
 #include "registry/registry.h"
 
@@ -45,8 +46,10 @@ std::vector<InputSpec> inputs_of(const Operation& operation) {
 Operation with_defaults(const Operation& operation, const Inputs& inputs) {
   const ops::Definition& definition = operator_entry(operation.name).definition;
   return naming(operation, [&] {
-    check_names(operation, definition.info, inputs);
-    return Operation(operation.name, definition.with_defaults(operation.params, inputs));
+    Operation given = operation;
+    if (definition.imply != nullptr) definition.imply(given.params, inputs);
+    check_names(given, definition.info, inputs);
+    return Operation(operation.name, definition.with_defaults(given.params, inputs));
   });
 }
 
@@ -54,6 +57,8 @@ Operation without_defaults(const Operation& operation, const Inputs& inputs) {
   const ops::Definition& definition = operator_entry(operation.name).definition;
   const Params full = with_defaults(operation, inputs).params;
   Operation brief(operation.name, full);
+  Params implied;
+  if (definition.imply != nullptr) definition.imply(implied, inputs);
   for (const ParamSpec& spec : definition.info.params) {
     const Value* value = full.find(spec.name);
     if (value == nullptr || (spec.default_value && spec.default_value != *value)) continue;
@@ -64,13 +69,14 @@ Operation without_defaults(const Operation& operation, const Inputs& inputs) {
       brief.params = std::move(fewer);
     }
   }
+  for (const Params::Entry& entry : implied) brief.params.erase(entry.name);
   return brief;
 }
 
 Problem make_problem(const Operation& operation, const Inputs& inputs, const std::optional<TensorInfo>& output) {
   Problem problem{with_defaults(operation, inputs), inputs, {}};
   naming(operation, [&] {
-    const std::vector<InputSpec> specs = inputs_of(operation);
+    const std::vector<InputSpec> specs = inputs_of(problem.operation);
     for (std::size_t i = 0; i < inputs.size(); ++i) ops::check_tensor(inputs[i], specs[i].name);
     problem.output = operator_entry(operation.name).definition.output(problem.operation.params, inputs);
     ops::check_tensor(problem.output, "output");
@@ -79,6 +85,30 @@ Problem make_problem(const Operation& operation, const Inputs& inputs, const std
         fmt::format("the output is {}, but must be {}", to_string(*output), to_string(problem.output)));
   });
   problem.constants.resize(inputs.size());
+  problem.strides.resize(inputs.size() + 1);
+  return problem;
+}
+
+Problem make_problem(const Operation& operation, const Inputs& inputs, const PrepareOptions& options) {
+  Problem problem = make_problem(operation, inputs, options.output);
+  for (const auto& [given, name] :
+       {std::pair{options.constants.size(), "constants"}, {options.input_strides.size(), "sets of strides"}})
+    require(given <= inputs.size(), "got {} {} for {} inputs", given, name, inputs.size());
+  std::ranges::copy(options.constants, problem.constants.begin());
+  std::ranges::copy(options.input_strides, problem.strides.begin());
+  problem.strides.back() = options.output_strides;
+  problem.allowed = options.arithmetic;
+  const std::vector<InputSpec> specs = inputs_of(problem.operation);
+  for (std::size_t i = 0; i < problem.strides.size(); ++i) {
+    const bool is_output = i == inputs.size();
+    naming(operation, [&] {
+      ops::check_strides(problem.tensor(i), problem.strides[i], is_output ? "output" : specs[i].name, is_output);
+    });
+    problem.strides[i] = unless_dense(problem.tensor(i).shape, problem.strides[i]);
+    if (!is_output)
+      require(problem.strides[i].empty() || problem.constants[i] == nullptr,
+              "{}: {} is a constant, and so must be dense", operation.name, specs[i].name);
+  }
   return problem;
 }
 

@@ -26,13 +26,16 @@ bool parse_boolean(std::string_view text) {
 }
 
 std::string parse_choice(std::string_view text, const ParamSpec& spec) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 11> type_aliases{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 14> type_aliases{
       {{"float32", "f32"},
        {"float", "f32"},
        {"fp32", "f32"},
        {"float16", "f16"},
        {"half", "f16"},
        {"fp16", "f16"},
+       {"bfloat16", "bf16"},
+       {"float8_e4m3fn", "f8_e4m3"},
+       {"float8_e5m2", "f8_e5m2"},
        {"int32", "s32"},
        {"uint8", "qasymm8"},
        {"int8", "qasymm8_signed"},

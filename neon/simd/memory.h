@@ -1,5 +1,5 @@
 // Loads and stores that convert between a tensor's storage type and 32-bit lanes, so that one kernel serves every type.
-// f32 and f16 load as Floats, and the integer types as Ints. Storing rounds to f16, or saturates to a narrower integer.
+// Float types load as Floats, and integer types as Ints. Storing rounds to a narrower float, or saturates an integer.
 // No address needs to be aligned, except for a non-temporal store.
 #if defined(OPSWEEP_NEON_SIMD_MEMORY_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef OPSWEEP_NEON_SIMD_MEMORY_H
@@ -14,6 +14,7 @@
 #include "neon/cache.h"
 #include "neon/simd/partial.h"
 #include "neon/simd/primitives.h"
+#include "neon/simd/small_floats.h"
 #include "neon/simd/vectors.h"
 #include "neon/storage.h"
 
@@ -26,12 +27,18 @@ using VectorOf = std::conditional_t<std::is_integral_v<T>, Ints, Floats>;
 
 /// The type that Highway moves a T as.
 template <Storage T>
-using LaneOf = std::conditional_t<std::is_same_v<T, Half>, uint16_t, T>;
+using LaneOf = std::conditional_t<std::is_class_v<T>, hwy::UnsignedFromSize<sizeof(T)>, T>;
 
 template <class T>
 HWY_INLINE VectorOf<T> widen(hn::Vec<Narrow<LaneOf<T>>> stored) {
   if constexpr (std::is_same_v<T, Half>) {
     return from_half(stored);
+  } else if constexpr (std::is_same_v<T, BrainFloat>) {
+    return from_brain_float(stored);
+  } else if constexpr (std::is_same_v<T, Float8E4M3>) {
+    return from_e4m3(hn::PromoteTo(di, stored));
+  } else if constexpr (std::is_same_v<T, Float8E5M2>) {
+    return from_e5m2(hn::PromoteTo(di, stored));
   } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, int32_t>) {
     return stored;
   } else {
@@ -44,6 +51,8 @@ template <class T>
 HWY_INLINE hn::Vec<Narrow<LaneOf<T>>> narrow(VectorOf<T> v) {
   if constexpr (std::is_same_v<T, Half>) {
     return to_half(v);
+  } else if constexpr (std::is_same_v<T, BrainFloat>) {
+    return to_brain_float(v);
   } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, int32_t>) {
     return v;
   } else if constexpr (std::is_same_v<T, uint8_t>) {
@@ -108,6 +117,9 @@ HWY_INLINE void store_quad(const Four<VectorOf<T>>& v, T* to, bool non_temporal 
   auto* stored = reinterpret_cast<LaneOf<T>*>(to);
   if constexpr (is_byte_code<T>) {
     store_whole(hn::BitCast(d, narrow_codes<T>(v)), d, stored, non_temporal);
+  } else if constexpr (sizeof(T) == 1) {
+    const auto encode = [](Floats x) OPSWEEP_INLINE { return std::is_same_v<T, Float8E4M3> ? to_e4m3(x) : to_e5m2(x); };
+    store_whole(narrow_codes<uint8_t>({encode(v.a), encode(v.b), encode(v.c), encode(v.d)}), d, stored, non_temporal);
   } else if constexpr (sizeof(T) == 2) {
     store_whole(hn::Combine(d, narrow<T>(v.b), narrow<T>(v.a)), d, stored, non_temporal);
     store_whole(hn::Combine(d, narrow<T>(v.d), narrow<T>(v.c)), d, stored + 2 * lanes, non_temporal);

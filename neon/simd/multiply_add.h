@@ -184,6 +184,13 @@ struct ByteDotForm : ByElementLoads<int8_t, int32_t, 4> {
 
 #endif
 
+/// Float inputs, and 16-bit weights that widen as they load.
+template <class Stored>
+struct NarrowFloatForm : WordForm<float> {
+  using Weight = Stored;
+  static HWY_INLINE Floats weights(const Stored* from) { return load(from); }
+};
+
 }  // namespace opsweep::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -20,6 +20,9 @@
 /// Marks a lambda that takes or returns vectors. As a real call, it would pass them through memory.
 #define OPSWEEP_INLINE __attribute__((always_inline))
 
+/// The loops over a tile must unroll completely, or its arrays could not live in registers.
+#define OPSWEEP_UNROLL _Pragma("GCC unroll 16")
+
 HWY_BEFORE_NAMESPACE();
 namespace opsweep::cpu::HWY_NAMESPACE {
 

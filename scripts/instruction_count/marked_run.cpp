@@ -11,11 +11,10 @@ namespace {
 
 void marked_run(const Backend& backend, const Case& one) {
   const std::vector<HostTensor> data = make_inputs(one, 0);
-  const std::vector<InputSpec> specs = inputs_of(one.operation);
   PrepareOptions options;
   std::vector<Tensor> inputs;
   for (std::size_t i = 0; i < data.size(); ++i) {
-    options.constants.push_back(specs[i].constant ? data[i].data() : nullptr);
+    options.constants.push_back(one.constant[i] ? data[i].data() : nullptr);
     // Some peers read a little past the end.
     const auto padded = static_cast<std::int64_t>(one.inputs[i].bytes() + backend.info().padding);
     inputs.emplace_back(backend.allocate({{padded}, DataType::qasymm8}).view(one.inputs[i])).write(data[i].bytes());

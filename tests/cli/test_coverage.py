@@ -32,7 +32,11 @@ def numbers(text):
 def test_no_released_case_is_lost(opsweep, mode):
     """`compare` would report it to everyone who keeps a baseline. The files are `list cases` of release 1."""
     with lzma.open(ROOT / f"tests/released_cases/{mode}.txt.xz", "rt") as released:
-        assert set(released.read().split()) - set(opsweep.ids("--mode", mode)) == set()
+        gone = set(released.read().split()) - set(opsweep.ids("--mode", mode))
+    for case in gone:
+        # Only a rejection may go, once the operator takes its case.
+        assert case.endswith("/expect=rejected")
+        opsweep("run", case.removesuffix("/expect=rejected"), "--backend", "cpu", "--require-support")
 
 
 def test_every_operator_has_pairs_draws_and_reasons(opsweep):
@@ -58,6 +62,7 @@ def test_nightly_crosses_every_fill_with_every_type_of_every_operator(opsweep):
 
 def test_precommit_takes_each_dimension_past_8_and_16_bits(opsweep):
     counts = ("shape", "kernel", "window", "stride", "dilation", "pooled", "columns", "out_channels", "num_rois")
+    counts += ("kv_length", "indices_shape")
     for op, cases in cases_by_operator(opsweep).items():
         # Counted from the last, as in broadcasting. High ranks have small sizes.
         sizes = collections.defaultdict(set)
@@ -65,6 +70,8 @@ def test_precommit_takes_each_dimension_past_8_and_16_bits(opsweep):
             for key in set(counts) & set(case):
                 for place, size in enumerate(numbers(case[key])[:-4:-1]):
                     sizes[key, place].add(size)
+        if op == "attention":
+            assert max(sizes.pop(("shape", 0))) == 256  # The limit of a head's depth.
         for place, found in sizes.items():
             assert any(256 < size < 65536 for size in found) and max(found) > 65536, (op, place)
 

@@ -71,11 +71,11 @@ def test_a_kernel_that_tests_one_address_for_all_is_caught(opsweep):
 
 
 def test_precommit_catches_every_planted_fault(opsweep):
-    text = opsweep("selftest").stdout
+    text = opsweep("selftest", "--only", "faults").stdout
     caught = re.findall(r"^(\w+) \w+\.\w+: caught by ", text, re.MULTILINE)
     ops = json.loads(opsweep("list", "ops", "--json", "-").stdout)["ops"]
     assert set(caught) == {op["name"] for op in ops}
-    assert len(caught) == 111 and text.endswith(f"{len(caught)} faults caught, 0 survived\n")
+    assert len(caught) == 184 and text.endswith(f"{len(caught)} faults caught, 0 survived\n")
 
 
 def test_a_stalled_f16_sum_is_caught_under_the_half_tolerance(opsweep):

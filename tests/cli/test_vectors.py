@@ -28,6 +28,9 @@ class Folder:
 
 def numpy_softmax(x, params):
     """In float32 throughout, as an accelerator would."""
+    if x.dtype == np.uint16:  # The bits of bf16.
+        wide = numpy_softmax((x.astype(np.uint32) << 16).view(np.float32), params).view(np.uint32)
+        return ((wide + 0x7FFF + (wide >> 16 & 1)) >> 16).astype(np.uint16)
     axes = tuple(range(params["axis"] % x.ndim, x.ndim)) if params["flatten"] else (params["axis"] % x.ndim,)
     moved = np.moveaxis(x, axes, range(-len(axes), 0))
     lines = np.ascontiguousarray(moved, np.float32).reshape(*moved.shape[: -len(axes)], -1)

@@ -11,7 +11,12 @@ TEST(DataTypes, StoreTheEndsOfTheirRange) {
     if (traits.block_elements > 1) continue;
     EXPECT_EQ(rounded_to(type, traits.lowest), traits.lowest) << name_of(type);
     EXPECT_EQ(rounded_to(type, traits.highest), traits.highest) << name_of(type);
-    EXPECT_EQ(rounded_to(type, 2 * traits.highest), is_float(type) ? HUGE_VAL : traits.highest) << name_of(type);
+    const double beyond = rounded_to(type, 2 * traits.highest);
+    if (type == DataType::f8_e4m3) {
+      EXPECT_TRUE(std::isnan(beyond));
+    } else {
+      EXPECT_EQ(beyond, is_float(type) ? HUGE_VAL : traits.highest) << name_of(type);
+    }
   }
 }
 

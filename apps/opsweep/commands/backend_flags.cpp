@@ -28,19 +28,21 @@ void pin_to(const std::string& cpus) {
 
 }  // namespace
 
+Arithmetic typed_arithmetic(const std::string& text) {
+  if (trim(text).empty()) throw UsageError("it is empty (use default, or keys such as operands=tf32)");
+  try {
+    return parse_arithmetic(text);
+  } catch (const InvalidArgument& error) {
+    throw UsageError("{}", error.what());
+  }
+}
+
 void BackendFlags::add_tolerance(CommandLine& line) {
   line.choice<Tolerance>("--tolerance NAME", "strict (default), relaxed or half", settings.tolerance);
   line.value("--arithmetic KEY=VALUE,...",
              "What kernels are allowed, such as operands=tf32; it overrules what they declare. Keys: operands, sums, "
              "steps, functions, rounding, ties, special",
-             [this](const std::string& text) {
-               if (trim(text).empty()) throw UsageError("it is empty (use default, or keys such as operands=tf32)");
-               try {
-                 settings.arithmetic = parse_arithmetic(text);
-               } catch (const InvalidArgument& error) {
-                 throw UsageError("{}", error.what());
-               }
-             });
+             [this](const std::string& text) { settings.arithmetic = typed_arithmetic(text); });
 }
 
 void BackendFlags::add_to(CommandLine& line) {

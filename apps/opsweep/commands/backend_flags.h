@@ -29,4 +29,7 @@ class BackendFlags {
   std::string cpus_;
 };
 
+/// The value of --arithmetic. Throws UsageError.
+Arithmetic typed_arithmetic(const std::string& text);
+
 }  // namespace opsweep

@@ -49,7 +49,8 @@ SweepCase make_eval_case(const std::string& target, const Pairs& flags, const st
     return case_from_files(op, params, name_inputs(op, inputs));
   } catch (const UsageError& error) {
     const bool needs_qinfo = std::string_view(error.what()).find("needs a qinfo") != std::string_view::npos;
-    throw UsageError("{}{}", error.what(), needs_qinfo ? ": give it with --qinfo" : "");
+    throw UsageError("{}{}", error.what(),
+                     needs_qinfo ? ": give it with --qinfo, or name the type of these bits with --dtype" : "");
   }
 }
 

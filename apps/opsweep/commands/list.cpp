@@ -1,3 +1,4 @@
+#include "commands/backend_flags.h"
 #include "commands/commands.h"
 #include "commands/selection_flags.h"
 #include "io/files.h"
@@ -76,12 +77,15 @@ void list_variants(CommandLine& line) {
   std::vector<std::string> plugins;
   line.text("--backend NAME", "The backend whose variants are listed (default cpu)", backend);
   line.values("--plugin FILE", "Load a plugin", [&](const std::string& file) { plugins.push_back(file); });
+  Arithmetic allowed;
+  line.value("--arithmetic KEY=VALUE,...", "Also the variants that need this arithmetic",
+             [&](const std::string& text) { allowed = typed_arithmetic(text); });
   add_seed_flag(line, options);
   add_selection_flags(line, options);
   line.footer("Each line is a variant and a small case that it can run, for each operator and type.");
   line.parse();
   Selection selection(options);
-  fmt::print("{}", printable(variant_examples(selection, find_backends({backend}, plugins, {}).choices[0])));
+  fmt::print("{}", printable(variant_examples(selection, find_backends({backend}, plugins, {}).choices[0], allowed)));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "io/vector_folder.h"
 #include "report/console.h"
 #include "report/host_info.h"
+#include "report/not_offered.h"
 #include "report/report_file.h"
 #include "report/support.h"
 #include "resume/build_digests.h"
@@ -27,6 +28,10 @@ void note_leftovers(const Selection& cases, const KnownFailures& known, bool who
   if (const std::vector<std::string> unmatched = known.unmatched(); whole && !unmatched.empty())
     console.note(
         fmt::format("{} known failures match no result here, the first is {}", unmatched.size(), unmatched[0]));
+}
+
+bool was_dumped(const Result& result, const std::filesystem::path& folder) {
+  return result.status == Status::fail && !folder.empty() && exists(folder / dump_subfolder(result));
 }
 
 }  // namespace
@@ -109,11 +114,12 @@ int SweepCommand::execute(const Invocation& invocation) {
   if (selection.only && selection.only->empty()) note(fmt::format("nothing failed in {}", rerun_report_));
 
   VectorIndex dumped;
+  CasesNotOffered not_offered;
   const auto finished = [&](const SweepCase& one, std::vector<Result>& results) {
     bool failed = false;
     for (Result& result : results) {
-      if (result.status == Status::fail && !dump_folder.empty() && exists(dump_folder / dump_subfolder(result)))
-        dumped.add(one, one.name, dump_subfolder(result), true, result.arithmetic);
+      if (not_offered.take(result)) continue;
+      if (was_dumped(result, dump_folder)) dumped.add(one, one.name, dump_subfolder(result), true, result.arithmetic);
       if (const BackendInfo* backend = report.context.backend(result.backend)) known_.apply(one, *backend, result);
       failed = failed || report.context.fails(result.status);
       console.show(result);
@@ -126,8 +132,10 @@ int SweepCommand::execute(const Invocation& invocation) {
   report.complete =
       journal ? journal->run(source, settings, {finished, note}) : run_sweep(source, settings, {finished, note});
   report.left_out = cases.left_out();
+  not_offered.finish(report);
   report.sort();
 
+  std::ranges::for_each(not_offered.notes(), note);
   note_leftovers(cases, known_, report.complete && selection.shard.count == 1, console);
   console.finish(report);
   if (epilogue) console.print(epilogue(report));

@@ -34,10 +34,18 @@ void read_type(std::string_view value, NpyHeader& header) {
   if (!code.empty() && std::string_view("<>|=").find(code[0]) != std::string_view::npos) code.remove_prefix(1);
   header.wide = code == "f8" || code == "i8";
   if (header.wide) code = code == "f8" ? "f4" : "i4";
+  // These are how ml_dtypes saves bfloat16, float8_e5m2 and its other 8-bit floats.
+  header.opaque = code == "V1";
+  if (code == "V2" || code == "f1" || header.opaque) {
+    header.info.dtype = code == "V2" ? DataType::bf16 : header.opaque ? DataType::qasymm8 : DataType::f8_e5m2;
+    return;
+  }
   const auto* found = std::ranges::find(all_data_types, code, [](DataType type) { return traits_of(type).numpy_code; });
   if (found == all_data_types.end()) {
-    throw UsageError("it holds the type {}; save float32, float16, int32, uint8, int8, uint16 or int16",
-                     in_quotes(code));
+    throw UsageError(
+        "it holds the type {}; save float32, float16, int32, uint8, int8, uint16 or int16, or ml_dtypes' bfloat16 or "
+        "8-bit floats",
+        in_quotes(code));
   }
   header.info.dtype = *found;
 }
@@ -68,6 +76,31 @@ NpyHeader open_npy(const std::string& path, std::ifstream& stream) {
   if (!stream.read(start.data(), static_cast<std::streamsize>(start.size())))
     throw UsageError("cannot read {}: {}", path, std::strerror(errno));
   return at_place(path, [&] { return parse_npy_header(start, size); });
+}
+
+/// The tensor of the type `meant` whose bits are in a file of unsigned integers.
+TensorInfo as_meant(const std::string& path, TensorInfo stored, DataType meant) {
+  const TypeTraits& traits = traits_of(meant);
+  Shape& shape = stored.shape;
+  // ONNX Runtime gives each group of a row a dimension of its own.
+  if (meant == DataType::uint4 && shape.size() == 3) shape = {shape[0], shape[1] * shape[2]};
+  if (traits.block_elements > 1) {
+    const auto row = static_cast<std::size_t>(shape.empty() ? 1 : shape.back());
+    if (shape.empty() || row % traits.block_bytes != 0) {
+      throw UsageError("{}: its rows have {} bytes, but {} stores whole blocks of {} bytes, with {} elements each",
+                       path, row, name_of(meant), traits.block_bytes, traits.block_elements);
+    }
+    shape.back() = static_cast<std::int64_t>(row / traits.block_bytes * traits.block_elements);
+  }
+  return {shape, meant};
+}
+
+TensorInfo tensor_in(const std::string& path, const NpyHeader& header, std::optional<DataType> meant) {
+  const DataType found = header.info.dtype;
+  const bool holds_meant = meant && !is_float(found) && traits_of(*meant).numpy_code == traits_of(found).numpy_code;
+  if (header.opaque && !(holds_meant && is_float(*meant)))
+    throw UsageError("{}: it holds 8-bit floats, but does not say which; give the type, such as --dtype f8_e4m3", path);
+  return holds_meant ? as_meant(path, header.info, *meant) : header.info;
 }
 
 /// A tensor's type must be the one that the kernel had, so float64 is never rounded in silence.
@@ -134,15 +167,15 @@ NpyHeader parse_npy_header(std::string_view start, std::uint64_t file_size) {
   return header;
 }
 
-TensorInfo read_npy_info(const std::string& path) {
+TensorInfo read_npy_info(const std::string& path, std::optional<DataType> meant) {
   std::ifstream stream;
-  return open_tensor(path, stream).info;
+  return tensor_in(path, open_tensor(path, stream), meant);
 }
 
-HostTensor read_npy(const std::string& path) {
+HostTensor read_npy(const std::string& path, std::optional<DataType> meant) {
   std::ifstream stream;
   const NpyHeader header = open_tensor(path, stream);
-  HostTensor tensor(header.info);
+  HostTensor tensor(tensor_in(path, header, meant));
   if (!header.wide) {
     read_elements(path, stream, header, tensor.bytes());
     return tensor;
@@ -180,7 +213,7 @@ void write_npy(const std::string& path, const HostTensor& tensor) {
   std::string sizes;
   for (const std::int64_t size : shape) sizes += fmt::format("{}, ", size);
   std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
-                                   traits.alignment == 1 ? '|' : '<', traits.numpy_code, sizes);
+                                   traits.numpy_code.ends_with('1') ? '|' : '<', traits.numpy_code, sizes);
   // The data starts on a multiple of 64.
   header.append(63 - (header.size() + 10) % 64, ' ').append("\n");
 

@@ -112,6 +112,17 @@ auto read_index(const std::string& folder, Read read) {
   });
 }
 
+/// The type that the keys give an input, for a file that holds only its bits. Unless it has a key of its own, an input
+/// beside one of bf16 or 8-bit floats is taken to be like it.
+std::optional<DataType> meant_type(const OperatorKeys& op, const Params& params, const std::string& input) {
+  const auto shared_key = op.recipe.type_keys.find(input);
+  for (const std::string& key :
+       {input + "_dtype", shared_key != op.recipe.type_keys.end() ? shared_key->second : "", std::string("dtype")}) {
+    if (const Value* name = params.find(key)) return datasets::main_tensor({{"dtype", *name}}).dtype;
+  }
+  return std::nullopt;
+}
+
 HostTensor rounded_reference(const SweepCase& valid, const std::vector<HostTensor>& inputs) {
   HostTensor expected(validate(valid.operation, valid.inputs));
   compute_reference(valid.operation, valid.inputs, data_of(inputs), [&](const ReferenceBlock& block) {
@@ -176,7 +187,7 @@ SweepCase case_from_files(const OperatorKeys& op, Params params,
       continue;
     }
     if (!paths.contains(spec.name)) throw UsageError("{} needs the input {}", op.name, spec.name);
-    infos.push_back(read_npy_info(files.inputs.emplace_back(paths[spec.name])));
+    infos.push_back(read_npy_info(files.inputs.emplace_back(paths[spec.name]), meant_type(op, params, spec.name)));
   }
   SweepCase made = make_case_for_files(op, params, infos);
   if (!made.rejection.empty()) throw UsageError("{}", made.rejection);
@@ -189,7 +200,7 @@ std::vector<HostTensor> load_inputs(const SweepCase& valid, std::uint64_t seed, 
   std::vector<HostTensor> inputs;
   for (const std::string& path : valid.files->inputs) {
     const TensorInfo& wanted = valid.inputs.at(inputs.size());
-    const TensorInfo& found = inputs.emplace_back(read_npy(path)).info();
+    const TensorInfo& found = inputs.emplace_back(read_npy(path, wanted.dtype)).info();
     if (found.dtype != wanted.dtype || found.shape != wanted.shape)
       throw UsageError("{} changed during the sweep", path);
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "harness/cases/case.h"
 #include "harness/timing/statistics.h"
 #include "report/differences.h"
 #include "report/report_file.h"
@@ -47,6 +48,15 @@ Side read_side(const std::string& path) {
   return side;
 }
 
+/// Whether the case was expected to be rejected, and this release accepts it. No dataset has it any longer.
+bool has_become_valid(const std::string& id) {
+  try {
+    return id.ends_with("/expect=rejected") && parse_case_id(id).rejection.empty();
+  } catch (const UsageError&) {
+    return false;
+  }
+}
+
 class Comparer {
  public:
   explicit Comparer(const CompareOptions& options)
@@ -67,7 +77,7 @@ class Comparer {
     for (const Outcome& was : old_.outcomes) {
       const Outcome* is = find(new_, was);
       if (is != nullptr) compare_outcomes(was, *is);
-      if (is == nullptr && was.status != Status::unsupported)
+      if (is == nullptr && was.status != Status::unsupported && !has_become_valid(was.id))
         add(ChangeKind::lost, &was, nullptr, "not in the new report");
     }
     for (const Outcome& is : new_.outcomes) {

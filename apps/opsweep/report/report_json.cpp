@@ -64,6 +64,7 @@ void fields(Result& r, auto& io) {
   io.optional("threads", r.threads);
   io.optional("after", r.after);
   io.optional("files_stamp", r.files_stamp);
+  io.optional("not_offered", r.not_offered);
   io("duration_ns", r.duration_ns);
 }
 

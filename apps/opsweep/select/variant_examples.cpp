@@ -19,24 +19,34 @@ double distance_from_ideal_size(const SweepCase& valid) {
   return std::abs(std::log(static_cast<double>(largest) / ideal_elements));
 }
 
-std::vector<std::string> variants_if_supported(const Backend& backend, const SweepCase& valid) {
+std::vector<std::string> variants_if_supported(const Backend& backend, const SweepCase& valid,
+                                               const Arithmetic& allowed) {
   try {
-    return backend.variants(valid.operation, valid.inputs);
+    PrepareOptions options = valid.layout();
+    options.arithmetic = allowed;
+    return backend.variants_for(valid.operation, valid.inputs, options);
   } catch (const Unsupported&) {
     return {};
   }
 }
 
+/// The type that a kernel is compiled for: of the weights or the keys, if they are not like a float input.
+DataType telling_type(const SweepCase& valid) {
+  const DataType first = valid.inputs[0].dtype;
+  const bool by_second = is_float(first) && (valid.params.has("weights_dtype") || valid.params.has("kv_dtype"));
+  return by_second ? valid.inputs.at(1).dtype : first;
+}
+
 }  // namespace
 
-std::string variant_examples(Selection& selection, const BackendChoice& choice) {
+std::string variant_examples(Selection& selection, const BackendChoice& choice, const Arithmetic& allowed) {
   return Json::parse(ask_child("listing the variants", [&] {
     const Backend backend = choice.open({});
     std::map<std::tuple<std::string, std::string, DataType>, std::pair<double, std::string>> examples;
     while (const std::optional<SweepCase> one = selection.next()) {
       const std::pair example{distance_from_ideal_size(*one), one->id};
-      for (const std::string& variant : variants_if_supported(backend, *one)) {
-        auto& best = examples.try_emplace({one->operation.name, variant, one->inputs[0].dtype}, example).first->second;
+      for (const std::string& variant : variants_if_supported(backend, *one, allowed)) {
+        auto& best = examples.try_emplace({one->operation.name, variant, telling_type(*one)}, example).first->second;
         best = std::min(best, example);
       }
     }

@@ -7,6 +7,6 @@ namespace opsweep {
 
 /// A line of "VARIANT CASE_ID" for each operator, type and variant that the selection reaches on the backend.
 /// The cases are small enough for a simulator or a sanitizer.
-std::string variant_examples(Selection& selection, const BackendChoice& choice);
+std::string variant_examples(Selection& selection, const BackendChoice& choice, const Arithmetic& allowed);
 
 }  // namespace opsweep

@@ -11,12 +11,12 @@ namespace {
 HostTensor read_stored_output(const SweepCase& one) {
   if (!one.files || one.files->output.empty()) throw UsageError("cases.json names no output for this case");
   const TensorInfo wanted = validate(one.operation, one.inputs);
-  const TensorInfo found = read_npy_info(one.files->output);
+  const TensorInfo found = read_npy_info(one.files->output, wanted.dtype);
   if (found.shape != wanted.shape || found.dtype != wanted.dtype) {
     throw UsageError("{} is {} {}, but must be {} {}", one.files->output, name_of(found.dtype), to_string(found.shape),
                      name_of(wanted.dtype), to_string(wanted.shape));
   }
-  return read_npy(one.files->output);
+  return read_npy(one.files->output, wanted.dtype);
 }
 
 }  // namespace

@@ -9,7 +9,8 @@ const std::vector<Fault>& all_faults() {
     std::vector<Fault> faults;
     for (const auto& part : {softmax_faults(), activation_faults(), requantize_faults(), conversion_faults(),
                              binary_faults(), memory_faults(), reduce_faults(), product_faults(), detection_faults(),
-                             window_faults(), coverage_faults(), arithmetic_faults()}) {
+                             window_faults(), coverage_faults(), arithmetic_faults(), norm_faults(),
+                             transformer_faults(), attention_faults(), weight_faults(), view_faults()}) {
       faults.insert(faults.end(), part.begin(), part.end());
     }
     return faults;
@@ -23,6 +24,14 @@ const char* variant(const opsweep_problem* problem, std::int32_t index) {
     if (fault.op == problem->op && --index == 0) return fault.name;
   }
   return nullptr;
+}
+
+/// The right output comes from opsweep's own kernels, so the plugin heeds them all.
+const char* parameters(const char* op) {
+  static std::string names;
+  names.clear();
+  for (const ParamSpec& spec : operator_info(op).params) names += spec.name + ",";
+  return names.c_str();
 }
 
 Runner prepare(const Problem& problem) {
@@ -45,5 +54,7 @@ const opsweep_plugin* opsweep_plugin_entry() {
   using namespace opsweep::plugins;
   static opsweep_plugin plugin = make_plugin<prepare>("faults", "planted faults, a variant each");
   plugin.variant = variant;
+  plugin.parameters = parameters;
+  plugin.takes_strides = 1;
   return &plugin;
 }

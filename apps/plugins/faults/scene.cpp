@@ -31,8 +31,19 @@ Value value_of(const opsweep_param& param, ParamKind kind) {
   }
 }
 
-Operand load(const TensorInfo& info, const void* data) {
+/// A tensor of the call, where it lies.
+Tensor wrap(const opsweep_tensor& tensor, void* data) {
+  const Strides strides(tensor.strides, tensor.strides + tensor.rank);
+  const auto extent = static_cast<std::int64_t>(extent_bytes(info_of(tensor), strides));
+  return cpu().wrap({{extent}, DataType::qasymm8}, data).strided_view(info_of(tensor), strides);
+}
+
+Operand load(const Tensor& tensor) {
+  const TensorInfo& info = tensor.info();
+  const std::vector<std::uint8_t> bytes = tensor.download<std::uint8_t>();
+  const void* data = bytes.data();
   Operand operand{info, Values(info.elements())};
+  if (is_block_format(info.dtype)) operand.blocks = bytes;
   for (std::size_t i = 0; i < operand.values.size(); ++i) operand.values[i] = load_element(info.dtype, data, i);
   return operand;
 }
@@ -42,7 +53,8 @@ struct Stored {
   explicit Stored(const std::vector<Operand>& inputs) {
     for (const Operand& input : inputs) {
       const Tensor& tensor = tensors.emplace_back(cpu().allocate(infos.emplace_back(input.info)));
-      for (std::size_t i = 0; i < input.values.size(); ++i)
+      if (!input.blocks.empty()) tensor.write(std::as_bytes(std::span(input.blocks)));
+      for (std::size_t i = 0; input.blocks.empty() && i < input.values.size(); ++i)
         store_element(input.info.dtype, tensor.handle(), i, input.values[i]);
       data.push_back(tensor.handle());
     }
@@ -59,6 +71,12 @@ double Operand::lowest() const { return is_float(info.dtype) ? -HUGE_VAL : code_
 
 void Operand::for_rows(const std::function<void(std::span<double>)>& visit) {
   for (std::size_t start = 0; start < values.size(); start += row_length()) visit({&values[start], row_length()});
+}
+
+void Operand::decode() {
+  Scene::only_if(is_block_format(info.dtype));
+  info.dtype = DataType::f32;
+  blocks.clear();
 }
 
 void Operand::map(const std::function<double(double)>& change) {
@@ -81,7 +99,7 @@ Operand Variation::compute() const {
   const PreparedOperator prepared = cpu().prepare(operation, stored.infos);
   const Tensor output = cpu().allocate(prepared.output_info());
   prepared.run(stored.tensors, output);
-  return load(output.info(), output.handle());
+  return load(output);
 }
 
 Values Variation::unrounded() const {
@@ -115,14 +133,17 @@ Scene::Scene(const Problem& given, const opsweep_call& given_call, std::size_t r
   }
   std::vector<TensorInfo> infos;
   std::vector<Tensor> tensors;
+  const Tensor output = wrap(problem.output, call.output.data);
+  PrepareOptions layout{.output_strides = output.strides()};
   for (int i = 0; i < problem.raw.input_count; ++i) {
-    inputs.push_back(load(infos.emplace_back(info_of(*problem.raw.inputs[i])), call.inputs[i].data));
-    tensors.push_back(cpu().wrap(infos.back(), call.inputs[i].data));
+    const Tensor& tensor = tensors.emplace_back(wrap(*problem.raw.inputs[i], call.inputs[i].data));
+    inputs.push_back(load(tensor));
+    infos.push_back(tensor.info());
+    layout.input_strides.push_back(tensor.strides());
   }
-  const Tensor output = cpu().wrap(info_of(problem.output), call.output.data);
   before_ = output.download<std::byte>();
-  cpu().prepare(operation, infos).run(tensors, output);
-  right = load(output.info(), output.handle());
+  cpu().prepare(operation, infos, layout).run(tensors, output);
+  right = load(output);
 }
 
 void Scene::only_if(bool applies) {
@@ -147,7 +168,20 @@ Where Scene::tail() const {
 }
 
 void Scene::write(std::size_t index, double value) const {
-  store_element(right.info.dtype, call.output.data, index, value);
+  store_element(right.info.dtype, call.output.data, place_of(index), value);
+}
+
+std::size_t Scene::place_of(std::size_t index) const {
+  std::size_t place = 0;
+  for (int d = problem.output.rank; d-- > 0; index /= static_cast<std::size_t>(problem.output.shape[d]))
+    place +=
+        index % static_cast<std::size_t>(problem.output.shape[d]) * static_cast<std::size_t>(problem.output.strides[d]);
+  return place;
+}
+
+void Scene::ignore_strides(std::size_t input) {
+  inputs.at(input) = load(cpu().wrap(inputs[input].info, call.inputs[input].data));
+  recompute();
 }
 
 void Scene::spoil(const std::function<double(std::size_t, double)>& value) const {
@@ -166,7 +200,8 @@ void Scene::spoil(const Values& wrong, const Where& where) const {
 void Scene::unwrite(const Where& where) const {
   const std::size_t size = size_of(right.info.dtype);
   for (std::size_t byte = 0; byte < before_.size(); ++byte) {
-    if (where(byte / size)) static_cast<std::byte*>(call.output.data)[byte] = before_[byte];
+    if (where(byte / size))
+      static_cast<std::byte*>(call.output.data)[place_of(byte / size) * size + byte % size] = before_[byte];
   }
 }
 

@@ -16,6 +16,8 @@ using Where = std::function<bool(std::size_t)>;
 struct Operand {
   TensorInfo info;
   Values values;
+  /// Of a block format, which is stored from these and not from `values`.
+  std::vector<std::uint8_t> blocks{};
 
   [[nodiscard]] std::size_t row_length() const {
     return info.shape.empty() ? 1 : static_cast<std::size_t>(info.shape.back());
@@ -23,6 +25,8 @@ struct Operand {
   [[nodiscard]] double lowest() const;
   /// Calls `visit` with each row along the last axis.
   void for_rows(const std::function<void(std::span<double>)>& visit);
+  /// Turns a block format into f32, so that its values count.
+  void decode();
   void map(const std::function<double(double)>& change);
   /// Lengthens each row to a multiple of `lanes`, as a vector kernel sees it.
   void pad_rows(std::size_t lanes, double spare);
@@ -57,6 +61,12 @@ class Scene : public Variation {
   std::size_t run;  ///< From 0, for this prepared case.
   Operand right;
 
+  /// Computes with another value of a parameter, as a kernel does that ignores or misreads it.
+  void compute_with(std::string_view name, Value value) {
+    set(name, std::move(value));
+    recompute();
+  }
+
   /// Leaves the case alone unless `applies`. So does any InvalidArgument.
   static void only_if(bool applies);
   void only_for(std::string_view fn) const { only_if(problem.text("fn") == fn); }
@@ -77,10 +87,15 @@ class Scene : public Variation {
   void spoil(const Values& wrong, const Where& where = nullptr) const;
   /// Writes what the case gives as it has been changed.
   void recompute(const Where& where = nullptr) const { spoil(compute().values, where); }
+  /// Computes the output from an input's memory read as if it were dense.
+  void ignore_strides(std::size_t input);
   /// Puts back what the output held before the run.
   void unwrite(const Where& where) const;
 
  private:
+  /// Where element `index` of the output lies, in elements.
+  [[nodiscard]] std::size_t place_of(std::size_t index) const;
+
   std::vector<std::byte> before_;
 };
 
@@ -102,5 +117,10 @@ std::vector<Fault> arithmetic_faults();
 std::vector<Fault> detection_faults();
 std::vector<Fault> window_faults();
 std::vector<Fault> coverage_faults();
+std::vector<Fault> norm_faults();
+std::vector<Fault> transformer_faults();
+std::vector<Fault> attention_faults();
+std::vector<Fault> weight_faults();
+std::vector<Fault> view_faults();
 
 }  // namespace opsweep::plugins

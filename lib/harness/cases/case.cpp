@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/cases/view.h"
 #include "support/text.h"
 #include "support/usage_error.h"
 #include "support/value_text.h"
@@ -68,6 +69,16 @@ void apply_overrides(const OperatorKeys& op, const Params& params, const std::st
   }
 }
 
+void lay_out(const Params& params, const TensorInfo& output, Case& valid) {
+  const View view = detail::Field<View>::read(params, "view");
+  const std::vector<InputSpec> specs = inputs_of(valid.operation);
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    valid.constant.push_back(specs[i].constant && params.get_or("constant_weights", true));
+    valid.strides.push_back(strides_under(valid.constant[i] ? View::dense : view, valid.inputs[i]));
+  }
+  valid.strides.push_back(strides_under(view, output));
+}
+
 /// Describes the tensors and validates. Gives the operator's parameters that belong in the id.
 Params resolve(const OperatorKeys& op, Params& params, Case& made, Params& overrides) {
   made.operation = operation_of(op, params);
@@ -75,7 +86,8 @@ Params resolve(const OperatorKeys& op, Params& params, Case& made, Params& overr
   try {
     op.recipe.drop_unused(params);
     made.inputs = op.recipe.inputs(params);
-    const std::vector<InputSpec> specs = inputs_of(made.operation);
+    // The recipe may have switched on an input that the types call for.
+    const std::vector<InputSpec> specs = inputs_of(operation_of(op, params));
     for (std::size_t i = 0; i < specs.size(); ++i)
       apply_overrides(op, params, specs[i].name, made.inputs.at(i), overrides);
     in_id = without_defaults(made.operation, made.inputs).params;
@@ -83,6 +95,7 @@ Params resolve(const OperatorKeys& op, Params& params, Case& made, Params& overr
     const TensorInfo right = validate(made.operation, made.inputs);
     apply_overrides(op, params, "out", made.output.emplace(right), overrides);
     if (made.output != right) validate(made.operation, made.inputs, made.output);
+    lay_out(params, right, made);
   } catch (const InvalidArgument& error) {
     made.rejection = error.what();
     if (!made.rejection.starts_with(op.name + ":")) made.rejection.insert(0, op.name + ": ");
@@ -96,6 +109,10 @@ std::uint64_t Case::bytes() const {
   std::uint64_t total = output ? output->bytes() : 0;
   for (const TensorInfo& input : inputs) total += input.bytes();
   return total;
+}
+
+PrepareOptions Case::layout() const {
+  return {.input_strides = {strides.begin(), strides.end() - 1}, .output_strides = strides.back()};
 }
 
 Case make_case(const OperatorKeys& op, Params params) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <opsweep/backend.h>
+
 #include "harness/cases/keys.h"
 
 namespace opsweep {
@@ -12,12 +14,16 @@ struct Case {
   Operation operation;
   std::vector<TensorInfo> inputs;
   std::optional<TensorInfo> output;  ///< Empty if the operator cannot tell it.
+  std::vector<bool> constant;        ///< For each input of a valid case: whether `prepare` is given its data.
+  std::vector<Strides> strides;      ///< Likewise, and then for the output: how it lies in a kernel's memory.
   std::string rejection;             ///< Why validation refuses it; empty if it is valid.
   std::string expected_reason;       ///< What its dataset says that `rejection` must contain. No part of the id.
 
   [[nodiscard]] bool expects_rejection() const { return params.has("expect"); }
   /// Neither valid nor meant to be rejected, and so no part of a sweep.
   [[nodiscard]] bool left_out() const { return !rejection.empty() && !expects_rejection(); }
+  /// The strides of a valid case, as `prepare` takes them.
+  [[nodiscard]] PrepareOptions layout() const;
   /// Of all its tensors, for a valid case.
   [[nodiscard]] std::uint64_t bytes() const;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "harness/cases/block_fills.h"
 #include "support/text.h"
 
 namespace opsweep {
@@ -28,7 +29,7 @@ class Patterns {
 
     limits_ = {traits_.lowest, traits_.highest};
     range_ = limits_;
-    if (!is_quantized(type_)) range_ = float_ ? Range{-4, 4} : Range{-0x1p20, 0x1p20};
+    if (float_ || type_ == DataType::s32) range_ = float_ ? Range{-4, 4} : Range{-0x1p20, 0x1p20};
     if (fill.range) range_ = {held(tensor.to_stored(fill.range->low)), held(tensor.to_stored(fill.range->high))};
     zero_ = held(tensor.to_stored(0));
   }
@@ -220,10 +221,23 @@ const std::vector<std::string>& common_fills() {
 }
 
 void fill_tensor(HostTensor& tensor, const Fill& fill) {
+  if (is_block_format(tensor.info().dtype)) {
+    fill_blocks(tensor, fill);
+    return;
+  }
   const Patterns all(tensor, fill);
   const auto* pattern = std::ranges::find(patterns, fill.name, &NamedPattern::name);
   const auto stored = patterns.at(static_cast<std::size_t>(pattern - patterns.begin())).stored;
   set_all(tensor, fill.threads, [&](std::size_t i) { return (all.*stored)(i); });
+}
+
+void add_outlying_channels(HostTensor& tensor, std::size_t line_length, const Fill& fill) {
+  if (!is_float(tensor.info().dtype)) return;
+  const Random random = fill.random.stream(2);
+  set_all(tensor, fill.threads, [&](std::size_t i) {
+    const std::size_t channel = i % line_length;
+    return tensor.get(i) * (channel + 1 == line_length || random.below(channel, 64) == 0 ? 128 : 1);
+  });
 }
 
 void generate(HostTensor& tensor, int threads, const std::function<double(std::size_t)>& stored) {

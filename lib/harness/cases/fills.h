@@ -36,6 +36,10 @@ const std::vector<std::string>& common_fills();
 /// `fill.name` is one of common_fills.
 void fill_tensor(HostTensor& tensor, const Fill& fill);
 
+/// Makes about one in 64 of the places in a line, and the last, some hundred times larger in every line, as a few
+/// channels of a language model's activations are. Only floats change.
+void add_outlying_channels(HostTensor& tensor, std::size_t line_length, const Fill& fill);
+
 /// Sets each element to `stored(index)`: a float's value, or a code.
 void generate(HostTensor& tensor, int threads, const std::function<double(std::size_t)>& stored);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/cases/view.h"
 #include "support/text.h"
 #include "support/usage_error.h"
 
@@ -12,12 +13,18 @@ namespace {
 std::vector<ParamSpec> input_keys(const datasets::Recipe& recipe) {
   std::vector<std::string> fills = common_fills();
   fills.insert(fills.end(), recipe.fills.begin(), recipe.fills.end());
+  constexpr auto views = choice_names(View{});
   return {{"fill", ParamKind::choice, "The pattern of the inputs", fills.front(), fills},
           {.name = "fill_range",
            .kind = ParamKind::reals,
            .help = "LOW:HIGH, in real values, for the pattern",
            .length = 2},
           {"misalign", ParamKind::integer, "Elements by which each buffer starts off alignment", std::int64_t{0}},
+          {"view",
+           ParamKind::choice,
+           "How the tensors that are not constants lie in memory",
+           std::string(views[0]),
+           {views.begin(), views.end()}},
           {.name = "expect",
            .kind = ParamKind::choice,
            .help = "The case passes if validation refuses it",

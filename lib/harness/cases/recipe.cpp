@@ -26,6 +26,15 @@ void fill_alike(const Params& /*params*/, Fill fill, std::vector<HostTensor>& in
   for (std::size_t i = 0; i < inputs.size(); ++i) fill_tensor(inputs[i], i == 0 ? fill : fill.stream(i));
 }
 
+void fill_bits(HostTensor& tensor, const Random& random) {
+  // Every fourth word gets an exponent of all ones. In a block format that could be the scale of every block.
+  constexpr std::array<std::uint64_t, 4> exponent{0, 0, 0x80, 0x7F};
+  const bool plain = !is_block_format(tensor.info().dtype);
+  const std::span<std::byte> bytes = tensor.bytes();
+  for (std::size_t i = 0; i < bytes.size(); ++i)
+    bytes[i] = static_cast<std::byte>(random.bits(i) | (plain && i / 4 % 4 == 0 ? exponent.at(i % 4) : 0));
+}
+
 Registration::Registration(const std::string& op, Recipe (*make)()) noexcept { registered_recipes()[op] = make; }
 
 Recipe recipe_of(const std::string& op) {

@@ -5,6 +5,8 @@
 #include <opsweep/arithmetic.h>
 #include <opsweep/operation.h>
 
+#include <map>
+
 #include "harness/cases/fills.h"
 
 namespace opsweep::datasets {
@@ -30,6 +32,9 @@ void describe_main_tensor(Params& params, const TensorInfo& tensor);
 /// Each input gets the pattern, with draws of its own.
 void fill_alike(const Params& params, Fill fill, std::vector<HostTensor>& inputs);
 
+/// Random bytes, with many NaNs that have payloads, which arithmetic would change. It is the fill `bits`.
+void fill_bits(HostTensor& tensor, const Random& random);
+
 /// The defaults suit an operator whose inputs are all alike; NAME_shape and the like then change one.
 struct Recipe {
   /// Keys of a sweep that are not parameters of the operator, such as a number of ROIs. See param_specs.
@@ -45,6 +50,9 @@ struct Recipe {
   /// One description for each of inputs_of(operation). The case may be invalid: give what comes closest, and
   /// leave the rejection to `validate`.
   std::function<std::vector<TensorInfo>(const Params& params)> inputs{};
+
+  /// For an input whose type has a key other than `dtype` or NAME_dtype: that key.
+  std::map<std::string, std::string> type_keys{};
 
   /// The reverse, for tensors from files: sets the keys that describe them. What these keys cannot say
   /// becomes NAME_shape and NAME_dtype.

@@ -90,7 +90,8 @@ std::vector<HostTensor> slices_of(const HostTensor& tensor, std::size_t axis) {
   const std::size_t step =
       TensorInfo{{info.shape.begin() + static_cast<std::ptrdiff_t>(axis) + 1, info.shape.end()}, info.dtype}.bytes();
   std::vector<HostTensor> slices;
-  if (length < 2) return slices;
+  const bool cuts_blocks = axis + 1 == info.shape.size() && traits_of(info.dtype).block_elements > 1;
+  if (length < 2 || cuts_blocks) return slices;
   const std::array<std::pair<std::size_t, std::size_t>, 4> parts{
       {{0, length / 2}, {length / 2, length}, {0, length - 1}, {1, length}}};
   for (const auto& [begin, end] : parts) {

@@ -33,6 +33,8 @@ std::vector<HostTensor> with_fewer_bits(const std::vector<HostTensor>& inputs, i
   const double splitter = std::ldexp(1, 53 - bits) + 1;
   for (HostTensor& tensor : std::span(rounded).first(std::min<std::size_t>(rounded.size(), 2))) {
     const bool floats = is_float(tensor.info().dtype);
+    // Beside floats, codes are weights that have no narrower form.
+    if (!floats && is_float(inputs[0].info().dtype)) continue;
     generate(tensor, 1, [&](std::size_t i) {
       const double x = tensor.get(i);
       if (!floats) return 2 * std::floor(x / 2);

@@ -16,8 +16,6 @@
 namespace opsweep {
 namespace {
 
-Arithmetic arithmetic_of(const Json& text) { return parse_arithmetic(text.get<std::string>()); }
-
 class BackendServer {
  public:
   BackendServer(SharedArea& shared, std::function<Backend(int)> open) : shared_(shared), open_(std::move(open)) {}
@@ -34,6 +32,8 @@ class BackendServer {
       errno = 0;
       try {
         reply["answers"].push_back(carry_out(step));
+      } catch (const NotOffered& error) {
+        fail(RunnerError::not_offered, error.what());
       } catch (const Unsupported& error) {
         fail(RunnerError::unsupported, error.what());
       } catch (const BuildError& error) {
@@ -64,6 +64,7 @@ class BackendServer {
   struct Kernel {
     PreparedOperator prepared;
     std::vector<TensorInfo> tensors;  ///< The inputs, then the output.
+    std::vector<Strides> strides;
     bool has_own_threads = false;
   };
 
@@ -94,17 +95,30 @@ class BackendServer {
   Json answer(const std::string& name, const Json& step) {
     if (name == "sample") return sample(kernels_.at(step[1]), step[2], step[3]);
     if (name == "control") return time_control();
-    if (name == "prepare")
-      return prepare(step[1], case_of(step[2]),
-                     {.variant = step[3], .group_size = step[4], .arithmetic = arithmetic_of(step[6])}, step[5]);
+    if (name == "prepare") {
+      PrepareOptions options = options_for(case_of(step[2]), step[6]);
+      options.variant = step[3];
+      options.group_size = step[4];
+      return prepare(step[1], case_, std::move(options), step[5]);
+    }
     if (name == "prepare_copy") return prepare_copy(step[1], {{step[2].get<std::int64_t>()}, DataType::s32}, step[3]);
-    if (name == "variants")
-      return backend().variants(case_of(step[1]).operation, case_of(step[1]).inputs, arithmetic_of(step[2]));
+    if (name == "variants") {
+      const PrepareOptions options = options_for(case_of(step[1]), step[2]);
+      return backend().variants_for(case_.operation, case_.inputs, options);
+    }
     const BackendInfo& info = backend().info();
     return {{"device", info.device},       {"emulated", info.emulated},
             {"memory", info.memory},       {"memory_bytes", info.memory_bytes},
             {"alignment", info.alignment}, {"padding", info.padding},
             {"plugin", info.plugin}};
+  }
+
+  PrepareOptions options_for(const Case& valid, const Json& allowed) {
+    if (!valid.params.get_or("constant_weights", true) && !backend().info().takes_computed_weights)
+      throw NotOffered("the plugin has not said that it knows weights that are not constant");
+    PrepareOptions options = valid.layout();
+    options.arithmetic = parse_arithmetic(allowed.get<std::string>());
+    return options;
   }
 
   const Backend& backend(int threads = 0) {
@@ -143,14 +157,14 @@ class BackendServer {
     const auto start = std::chrono::steady_clock::now();
     const PreparedOperator prepared = chosen.prepare(valid.operation, valid.inputs, options);
     const std::chrono::duration<double, std::nano> duration = std::chrono::steady_clock::now() - start;
-    Kernel& kernel = kernels_.emplace(number, Kernel{prepared, valid.inputs, threads > 0}).first->second;
+    Kernel& kernel = kernels_.emplace(number, Kernel{prepared, valid.inputs, valid.strides, threads > 0}).first->second;
     kernel.tensors.push_back(prepared.output_info());
     return {prepared.variant(), duration.count(), to_string(prepared.arithmetic())};
   }
 
   bool prepare_copy(std::uint64_t number, const TensorInfo& words, std::size_t index) {
     const std::vector<PreparedOperator> copies = backend().prepare_copies(words);
-    if (index < copies.size()) kernels_.emplace(number, Kernel{copies[index], {words, words}});
+    if (index < copies.size()) kernels_.emplace(number, Kernel{copies[index], {words, words}, {{}, {}}});
     return index < copies.size();
   }
 
@@ -172,7 +186,8 @@ class BackendServer {
   [[nodiscard]] std::vector<Tensor> tensors_at(const Kernel& kernel, const Json& places) const {
     std::vector<Tensor> tensors;
     for (const Json& place : places)
-      tensors.push_back(buffers_.at(place[0]).view(kernel.tensors.at(tensors.size()), place[1]));
+      tensors.push_back(buffers_.at(place[0]).strided_view(kernel.tensors.at(tensors.size()),
+                                                           kernel.strides.at(tensors.size()), place[1]));
     return tensors;
   }
 

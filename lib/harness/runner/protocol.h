@@ -30,7 +30,7 @@
 
 namespace opsweep {
 
-enum class RunnerError { unsupported, out_of_memory, build, other };
+enum class RunnerError { unsupported, out_of_memory, build, other, not_offered };
 
 /// Memory that a runner shares with its worker and with the program, which reads the first two fields if it dies.
 struct SharedArea {

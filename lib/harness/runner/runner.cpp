@@ -26,6 +26,7 @@ std::string listed(std::span<const Place> places) {
 [[noreturn]] void rethrow(RunnerError kind, const std::string& message) {
   switch (kind) {
     case RunnerError::unsupported: throw Unsupported(message);
+    case RunnerError::not_offered: throw NotOffered(message);
     case RunnerError::out_of_memory: throw std::bad_alloc();
     case RunnerError::build: throw BuildError(message);
     case RunnerError::other: break;
@@ -71,9 +72,8 @@ std::vector<std::string> Runner::variants(const Case& valid, const Arithmetic& a
 }
 
 PreparedKernel Runner::prepare(const Case& valid, const std::vector<HostTensor>& inputs, const KernelChoice& choice) {
-  const std::vector<InputSpec> specs = inputs_of(valid.operation);
-  for (std::size_t input = 0; input < specs.size(); ++input) {
-    if (!specs[input].constant) continue;
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    if (!valid.constant[input]) continue;
     for (std::span<const std::byte> rest = inputs[input].bytes(); !rest.empty();) {
       const std::size_t bytes = std::min(rest.size(), piece_bytes);
       const std::size_t at = take_shared(bytes);

@@ -32,12 +32,13 @@ TimedCalls::TimedCalls(Runner& runner, const Case& valid, std::vector<PreparedKe
   while (tensors_.size() < kernels_.size())
     tensors_.emplace_back(runner, valid, true).set_up(*sound_[0].inputs, prefills[0]);
   if (sound_.size() == 1) return;
-  const std::vector<InputSpec> specs = inputs_of(valid.operation);
   for (const Call& call : sound_) {
     std::map<std::size_t, GuardedTensor>& originals = originals_.emplace_back();
-    for (std::size_t i = 0; i < specs.size(); ++i) {
-      if (specs[i].constant) continue;
-      originals.try_emplace(i, runner, valid.inputs[i], Placement{.for_timing = true}, "a spare input")
+    for (std::size_t i = 0; i < valid.inputs.size(); ++i) {
+      if (valid.constant[i]) continue;
+      originals
+          .try_emplace(i, runner, valid.inputs[i], Placement{.for_timing = true, .strides = valid.strides[i]},
+                       "a spare input")
           .first->second.write((*call.inputs)[i].bytes());
     }
   }
@@ -50,7 +51,7 @@ void TimedCalls::copy_inputs(std::size_t set) {
     return;
   }
   for (const auto& [index, original] : originals_[set])
-    runner_.copy(original.place(), tensors.input(index).place(), original.bytes());
+    runner_.copy(original.place(), tensors.input(index).place(), original.extent());
 }
 
 void TimedCalls::queue_call(Watched& watched, bool inspect_whole) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/arithmetic.h"
+#include "core/strides.h"
 
 namespace opsweep {
 namespace {
@@ -19,11 +20,11 @@ struct Layout {
   std::size_t total;
 };
 
-Layout layout_of(const BackendInfo& backend, const TensorInfo& info, Placement placement) {
+Layout layout_of(const BackendInfo& backend, const TensorInfo& info, const Placement& placement) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   const std::size_t alignment = std::max(backend.alignment, traits_of(info.dtype).alignment);
   const std::size_t shift = round_up(placement.misalign * size_of(info.dtype), alignment);
-  const std::size_t used = info.bytes() + backend.padding;
+  const std::size_t used = extent_bytes(info, placement.strides) + backend.padding;
   if (backend.memory == Memory::opencl) {
     // A simulator sees a stray read only if it leaves the buffer.
     const std::size_t guard = backend.emulated ? 0 : least_guard;
@@ -48,12 +49,16 @@ std::vector<std::byte> guard_bytes(std::size_t count, DataType type, std::size_t
 
 }  // namespace
 
-GuardedTensor::GuardedTensor(Runner& runner, const TensorInfo& info, Placement placement, std::string name)
-    : runner_(runner), name_(std::move(name)), bytes_(info.bytes()) {
+GuardedTensor::GuardedTensor(Runner& runner, const TensorInfo& info, const Placement& placement, std::string name)
+    : runner_(runner),
+      name_(std::move(name)),
+      info_(info),
+      strides_(placement.strides),
+      phase_(name_ == "the output" ? 2 : 0),
+      bytes_(extent_bytes(info, strides_)) {
   const Layout layout = layout_of(runner.info(), info, placement);
-  const std::size_t phase = name_ == "the output" ? 2 : 0;
-  front_ = guard_bytes(layout.front, info.dtype, phase + 2 * layout.front);
-  back_ = guard_bytes(layout.total - layout.front - bytes_, info.dtype, phase);
+  front_ = guard_bytes(layout.front, info.dtype, phase_ + 2 * layout.front);
+  back_ = guard_bytes(layout.total - layout.front - bytes_, info.dtype, phase_);
   buffer_ = runner.allocate(layout.total, name_);
 }
 
@@ -82,13 +87,27 @@ void GuardedTensor::store(Part part, const std::function<void(std::size_t, std::
   }
 }
 
+std::vector<std::byte> GuardedTensor::with_gaps(std::span<const std::byte> contents) const {
+  std::vector<std::byte> extent = guard_bytes(bytes_, info_.dtype, phase_);
+  for_each_run(info_, strides_, [&](std::size_t dense, std::size_t strided, std::size_t count) {
+    std::memcpy(&extent[strided], &contents[dense], count);
+  });
+  return extent;
+}
+
 void GuardedTensor::write(std::span<const std::byte> contents) const {
+  std::vector<std::byte> extent;
+  if (!strides_.empty()) contents = extent = with_gaps(contents);
   store({}, [&](std::size_t offset, std::span<std::byte> piece) {
     std::memcpy(piece.data(), &contents[offset], piece.size());
   });
 }
 
 void GuardedTensor::fill(std::byte value, Part part) const {
+  if (!strides_.empty()) {
+    write(std::vector(bytes(), value));
+    return;
+  }
   store(part, [&](std::size_t /*offset*/, std::span<std::byte> piece) {
     std::memset(piece.data(), static_cast<int>(value), piece.size());
   });
@@ -99,6 +118,26 @@ void GuardedTensor::reserve_inspection() const {
 }
 
 void GuardedTensor::inspect(const Visit& visit, std::string& damage, Part part) const {
+  if (strides_.empty()) {
+    inspect_extent(visit, damage, part);
+    return;
+  }
+  const auto extent = std::make_shared<std::vector<std::byte>>(bytes_);
+  const auto collect = [this, extent, visit, part, &damage](std::size_t offset, std::span<const std::byte> piece) {
+    std::memcpy(&(*extent)[offset], piece.data(), piece.size());
+    if (offset > 0) return;  // The first piece comes last.
+    std::vector<std::byte> contents(bytes());
+    for_each_run(info_, strides_, [&](std::size_t dense, std::size_t strided, std::size_t count) {
+      std::memcpy(&contents[dense], &(*extent)[strided], count);
+    });
+    visit(part.begin, std::span(contents).subspan(part.begin, std::min(part.end, contents.size()) - part.begin));
+    const std::optional<std::size_t> at = first_changed_byte(with_gaps(contents), *extent);
+    if (at && damage.empty()) damage = fmt::format("wrote into a gap of {}, {} bytes from its start", name_, *at);
+  };
+  inspect_extent(collect, damage, {});
+}
+
+void GuardedTensor::inspect_extent(const Visit& visit, std::string& damage, Part part) const {
   for (const Piece& piece : pieces(part)) {
     runner_.read(place_of(piece), piece.total(), [this, piece, visit, &damage](std::span<const std::byte> found) {
       visit(piece.offset, found.subspan(piece.front.size(), piece.bytes));

@@ -7,10 +7,12 @@ namespace opsweep {
 struct Placement {
   std::size_t misalign = 0;  ///< Elements.
   bool for_timing = false;   ///< Aligned as an allocator would, rather than against a guard page.
+  Strides strides{};
 };
 
 /// A tensor in a runner with known bytes on both sides. In host memory it also touches a page that cannot be
-/// accessed: at its end, or if it is misaligned, just before its start. Every function only queues its steps.
+/// accessed: at its end, or if it is misaligned, just before its start. The gaps of a strided tensor hold known bytes
+/// too, and callers see only its elements, as if it were dense. Every function only queues its steps.
 class GuardedTensor {
  public:
   /// Bytes of the tensor. A part that reaches one of its ends takes in the guard there.
@@ -20,10 +22,12 @@ class GuardedTensor {
   };
   using Visit = std::function<void(std::size_t offset, std::span<const std::byte> piece)>;
 
-  GuardedTensor(Runner& runner, const TensorInfo& info, Placement placement, std::string name);
+  GuardedTensor(Runner& runner, const TensorInfo& info, const Placement& placement, std::string name);
 
   [[nodiscard]] Place place() const { return {*buffer_, front_.size()}; }
-  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  [[nodiscard]] std::size_t bytes() const { return info_.bytes(); }
+  /// With the gaps.
+  [[nodiscard]] std::size_t extent() const { return bytes_; }
 
   void write(std::span<const std::byte> contents) const;
   void fill(std::byte value, Part part) const;
@@ -49,11 +53,17 @@ class GuardedTensor {
   [[nodiscard]] Place place_of(const Piece& piece) const;
   /// `set(offset, bytes)` gives each piece its contents.
   void store(Part part, const std::function<void(std::size_t, std::span<std::byte>)>& set) const;
+  void inspect_extent(const Visit& visit, std::string& damage, Part part) const;
+  /// Of a strided tensor: `contents` with known bytes in the gaps.
+  [[nodiscard]] std::vector<std::byte> with_gaps(std::span<const std::byte> contents) const;
   [[nodiscard]] std::string guard_damage(const Piece& piece, std::span<const std::byte> found) const;
 
   Runner& runner_;
   std::string name_;
-  std::size_t bytes_;
+  TensorInfo info_;
+  Strides strides_;
+  std::size_t phase_;
+  std::size_t bytes_;  ///< Of the extent, which is what pieces are cut from.
   std::vector<std::byte> front_;
   std::vector<std::byte> back_;
   Handle buffer_;

@@ -8,9 +8,8 @@ std::vector<HostTensor> other_inputs(const Case& valid, const std::vector<HostTe
                                      std::optional<std::uint64_t> seed, int threads) {
   // No --seed reaches the complement, so these are no other run's first inputs.
   std::vector<HostTensor> other = seed ? make_inputs(valid, ~*seed, threads) : copies_of(first);
-  const std::vector<InputSpec> specs = inputs_of(valid.operation);
-  for (std::size_t i = 0; i < specs.size(); ++i) {
-    if (specs[i].constant) other[i] = first[i].copy();
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    if (valid.constant[i]) other[i] = first[i].copy();
   }
   const std::span<std::byte> bytes = other[0].bytes();
   const std::size_t element = size_of(first[0].info().dtype);

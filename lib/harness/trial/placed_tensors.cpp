@@ -16,8 +16,8 @@ PlacedTensors::PlacedTensors(Runner& runner, const Case& valid, bool for_timing,
   const auto add = [&](const TensorInfo& info, const std::string& name) {
     const bool is_chosen = !shifts_all && tensors_.size() == chosen;
     if (is_chosen) only_misaligned_ = name;
-    return tensors_.emplace_back(runner, info, Placement{shifts_all || is_chosen ? misalign : 0, for_timing}, name)
-        .place();
+    const Placement placement{shifts_all || is_chosen ? misalign : 0, for_timing, valid.strides.at(tensors_.size())};
+    return tensors_.emplace_back(runner, info, placement, name).place();
   };
   for (const InputSpec& spec : specs_)
     places_.push_back(add(valid.inputs.at(tensors_.size()), spec.name == "input" ? "the input" : spec.name));
@@ -49,7 +49,8 @@ void PlacedTensors::check_inputs(const std::vector<HostTensor>& inputs, std::str
 std::optional<std::size_t> first_difference(const HostTensor& wanted, std::size_t offset,
                                             std::span<const std::byte> piece) {
   const std::optional<std::size_t> byte = first_changed_byte(wanted.bytes().subspan(offset, piece.size()), piece);
-  return byte ? std::optional((offset + *byte) / size_of(wanted.info().dtype)) : std::nullopt;
+  const TypeTraits& type = traits_of(wanted.info().dtype);
+  return byte ? std::optional((offset + *byte) / type.block_bytes * type.block_elements) : std::nullopt;
 }
 
 }  // namespace opsweep

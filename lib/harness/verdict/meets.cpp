@@ -32,6 +32,14 @@ std::vector<std::string_view> usual_declarations(const Operation& operation, Dat
   }
   if (fn == "argmin" || fn == "argmax") return {"ties=last", "ties=any"};
   if (!is_float(input)) return {};
+  if (op == "attention") {
+    return {"functions=1e-4:0",       "operands=tf32", "operands=f16", "steps=f16",
+            "operands=f16,steps=f16", "operands=bf16", "steps=bf16",   "operands=bf16,steps=bf16",
+            "operands=f16,sums=f16"};
+  }
+  if (op == "rms_norm" || op == "layer_norm" || op == "rope") return {"steps=f16", "steps=bf16"};
+  if (op == "glu")
+    return {"functions=1e-5:1e-5", "functions=1e-4:1e-4", "steps=f16", "functions=1e-3:1e-3", "steps=bf16"};
   if (fn == "sum" || fn == "mean" || fn == "sum_square" || fn == "average")
     return {"steps=f16", "sums=f16", "steps=bf16"};
   // An absolute error of exp adds up over a line, and would pass anything.

@@ -85,6 +85,7 @@ struct Result {
   std::uint64_t threads = 0;          ///< Set where it failed with other threads than the report's.
   std::vector<std::string> after{};   ///< The cases that must run before it for the failure to recur.
   std::string files_stamp{};          ///< Changes when a file of its tensors does, or what its folder says of it.
+  bool not_offered = false;  ///< Its plugin does not know the case. A sweep counts such a result, and leaves it out.
 
   /// The backend and the variant.
   [[nodiscard]] std::string where() const { return variant.empty() ? backend : backend + " " + variant; }

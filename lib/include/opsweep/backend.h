@@ -31,6 +31,9 @@ struct BackendInfo {
   std::size_t padding = 0;        ///< Bytes after an input that a plugin may read.
   std::string plugin{};           ///< The file of a plugin.
   std::vector<DataType> types{};  ///< Those that its kernels know. A case with any other is unsupported.
+  bool takes_strides = true;      ///< A plugin does so only if it says so.
+  /// A plugin that lists no parameters was written when the program gave `prepare` all weights as constants.
+  bool takes_computed_weights = true;
 };
 
 struct BackendOptions {
@@ -46,6 +49,9 @@ struct OPSWEEP_SINCE_2 PrepareOptions {
   std::vector<const void*> constants{};
   std::optional<TensorInfo> output{};  ///< Checked as in `validate`.
   Arithmetic arithmetic{};  ///< What the caller allows. opsweep's own backends choose no variant that needs more.
+  /// For each input, the strides that its tensor has in every run, or none. A constant is dense.
+  std::vector<Strides> input_strides{};
+  Strides output_strides{};
 };
 
 /// A handle on memory of one backend. Copies share that memory.
@@ -59,10 +65,16 @@ class OPSWEEP_API Tensor {
   /// A part of this tensor's memory, seen as another tensor.
   [[nodiscard]] Tensor view(TensorInfo info, std::size_t byte_offset = 0) const;
 
-  /// Both wait for the runs before them. `bytes` must be the size of the tensor.
+  /// The same with strides. None may be negative, and those of a type with blocks keep its rows whole. Preparing with
+  /// them is what makes an operator take such a tensor.
+  [[nodiscard]] Tensor strided_view(TensorInfo info, const Strides& strides, std::size_t byte_offset = 0) const;
+  /// None if it is dense.
+  [[nodiscard]] const Strides& strides() const;
+
+  /// Both wait for the runs before them. `bytes` has every element, in row-major order and with no gaps.
   void write(std::span<const std::byte> bytes) const;
   void read(std::span<std::byte> bytes) const;
-  /// From a tensor of the same backend and size. On OpenCL it returns once the copy is queued.
+  /// From a dense tensor of the same backend and size. On OpenCL it returns once the copy is queued.
   void copy_from(const Tensor& source) const;
 
   template <class T>
@@ -127,6 +139,10 @@ class OPSWEEP_API Backend {
   /// The same where the caller allows this arithmetic.
   [[nodiscard]] std::vector<std::string> variants(const Operation& operation, const std::vector<TensorInfo>& inputs,
                                                   const Arithmetic& allowed) const;
+
+  /// The same for these options' arithmetic and strides.
+  [[nodiscard]] std::vector<std::string> variants_for(const Operation& operation, const std::vector<TensorInfo>& inputs,
+                                                      const PrepareOptions& options) const;
 
   /// Each way to copy such a tensor on this backend's hardware. The fastest is its memory limit.
   [[nodiscard]] std::vector<PreparedOperator> prepare_copies(const TensorInfo& info) const;

@@ -8,14 +8,25 @@
 #include <string_view>
 
 // ROW(name, traits). New rows go last: plugins and OpenCL kernels know a type by its position.
-#define OPSWEEP_DATA_TYPES(ROW)                                         \
-  ROW(f32, floating<Float32Codec>("f4"))                                \
-  ROW(f16, floating<FloatCodec<std::uint16_t, 5>>("f2"))                \
-  ROW(s32, integral<std::int32_t>(TypeKind::integer, "i4"))             \
-  ROW(qasymm8, integral<std::uint8_t>(TypeKind::quantized, "u1"))       \
-  ROW(qasymm8_signed, integral<std::int8_t>(TypeKind::quantized, "i1")) \
-  ROW(qasymm16, integral<std::uint16_t>(TypeKind::quantized, "u2"))     \
-  ROW(qsymm16, without_offset(integral<std::int16_t>(TypeKind::quantized, "i2")))
+#define OPSWEEP_DATA_TYPES(ROW)                                                   \
+  ROW(f32, floating<Float32Codec>("f4"))                                          \
+  ROW(f16, floating<FloatCodec<std::uint16_t, 5>>("f2"))                          \
+  ROW(s32, integral<std::int32_t>(TypeKind::integer, "i4"))                       \
+  ROW(qasymm8, integral<std::uint8_t>(TypeKind::quantized, "u1"))                 \
+  ROW(qasymm8_signed, integral<std::int8_t>(TypeKind::quantized, "i1"))           \
+  ROW(qasymm16, integral<std::uint16_t>(TypeKind::quantized, "u2"))               \
+  ROW(qsymm16, without_offset(integral<std::int16_t>(TypeKind::quantized, "i2"))) \
+  ROW(bf16, floating<FloatCodec<std::uint16_t, 8>>("u2"))                         \
+  ROW(f8_e4m3, floating<FloatCodec<std::uint8_t, 4, false>>("u1"))                \
+  ROW(f8_e5m2, floating<FloatCodec<std::uint8_t, 5>>("u1"))                       \
+  ROW(q8_0, scaled_blocks<DataType::q8_0>(32, 34))                                \
+  ROW(q4_0, scaled_blocks<DataType::q4_0>(32, 18))                                \
+  ROW(q5_0, scaled_blocks<DataType::q5_0>(32, 22))                                \
+  ROW(mxfp4, scaled_blocks<DataType::mxfp4>(32, 17))                              \
+  ROW(q4_k, scaled_blocks<DataType::q4_k>(256, 144))                              \
+  ROW(q5_k, scaled_blocks<DataType::q5_k>(256, 176))                              \
+  ROW(q6_k, scaled_blocks<DataType::q6_k>(256, 210))                              \
+  ROW(uint4, packed<DataType::uint4>({.block_elements = 2, .block_bytes = 1, .highest = 15}))
 
 namespace opsweep {
 
@@ -27,6 +38,9 @@ enum class TypeKind {
   floating,
   integer,
   quantized,  ///< Stores codes, which the tensor's Quantization turns into real values.
+  /// Each block holds codes and their scales. An element reads as its real value, and is written as the nearest code
+  /// under the scales that its block has.
+  block_format,
 };
 
 /// Elements are stored in blocks, and a tensor's last dimension is a whole number of them. A plain type has one
@@ -102,6 +116,13 @@ constexpr TypeTraits packed(TypeTraits traits) {
   return traits;
 }
 
+/// A format of GGUF's. All but mxfp4 have an f16 in a block, which aligns them to two bytes.
+template <DataType Type>
+constexpr TypeTraits scaled_blocks(std::size_t elements, std::size_t bytes) {
+  return packed<Type>(
+      {.kind = TypeKind::block_format, .block_elements = elements, .block_bytes = bytes, .alignment = 2 - bytes % 2});
+}
+
 #define OPSWEEP_ROW(name, ...) __VA_ARGS__,
 inline constexpr std::array type_table{OPSWEEP_DATA_TYPES(OPSWEEP_ROW)};
 #undef OPSWEEP_ROW
@@ -122,6 +143,7 @@ constexpr const TypeTraits& traits_of(DataType type) { return detail::type_table
 
 constexpr bool is_float(DataType type) { return traits_of(type).kind == TypeKind::floating; }
 constexpr bool is_quantized(DataType type) { return traits_of(type).kind == TypeKind::quantized; }
+constexpr bool is_block_format(DataType type) { return traits_of(type).kind == TypeKind::block_format; }
 
 /// The bytes of a block, which for a plain type is one element.
 constexpr std::size_t size_of(DataType type) { return traits_of(type).block_bytes; }

@@ -24,6 +24,12 @@ class OPSWEEP_API Unsupported : public Error {
   using Error::Error;
 };
 
+/// The request has something that a plugin has not said that it knows, so the plugin was not asked.
+class OPSWEEP_API NotOffered : public Unsupported {
+ public:
+  using Unsupported::Unsupported;
+};
+
 /// A kernel did not compile. The message holds the driver's log.
 class OPSWEEP_API BuildError : public Error {
  public:

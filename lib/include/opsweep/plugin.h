@@ -30,10 +30,23 @@ enum {
   OPSWEEP_QASYMM8 = 3,
   OPSWEEP_QASYMM8_SIGNED = 4,
   OPSWEEP_QASYMM16 = 5,
-  OPSWEEP_QSYMM16 = 6
+  OPSWEEP_QSYMM16 = 6,
+  /* Since version 2. A shape counts elements, also where they lie in blocks. */
+  OPSWEEP_BF16 = 7,
+  OPSWEEP_F8_E4M3 = 8,
+  OPSWEEP_F8_E5M2 = 9,
+  OPSWEEP_Q8_0 = 10,
+  OPSWEEP_Q4_0 = 11,
+  OPSWEEP_Q5_0 = 12,
+  OPSWEEP_MXFP4 = 13,
+  OPSWEEP_Q4_K = 14,
+  OPSWEEP_Q5_K = 15,
+  OPSWEEP_Q6_K = 16,
+  OPSWEEP_UINT4 = 17
 };
 
-/* Dense and row-major. real = (code - offset) * scale; other types have scale 1 and offset 0. */
+/* Dense and row-major, unless the plugin takes strides.
+ * real = (code - offset) * scale; other types have scale 1 and offset 0. */
 typedef struct opsweep_tensor {
   const char* name;
   int32_t dtype;
@@ -43,6 +56,8 @@ typedef struct opsweep_tensor {
   float scale;
   int32_t offset;
   const void* constant; /* Host data of weights and the like, valid during prepare; else null. */
+  /* Since version 2. */
+  const int64_t* strides; /* For each dimension, the elements from one index to the next. */
 } opsweep_tensor;
 
 typedef struct opsweep_param {
@@ -109,6 +124,12 @@ typedef struct opsweep_plugin {
   /* May be null. Called once after each prepare that answered OPSWEEP_OK. The arithmetic that this case is computed
    * in, as --arithmetic takes it, such as "operands=int8:32"; null for the default. The text is copied at once. */
   const char* (*arithmetic)(const opsweep_problem* problem, void* state);
+  /* The names of the parameters that the plugin heeds for this operator, with commas between them, such as
+   * "axis,epsilon". It is then offered the operator in every type and with every choice, and with weights that are not
+   * constant, but never with another parameter away from its default.
+   * If this member or its answer is null, the plugin is offered only the cases that release 1 had. */
+  const char* (*parameters)(const char* op);
+  int32_t takes_strides; /* Unless it is 0, the plugin is offered tensors that are not dense. */
 } opsweep_plugin;
 
 __attribute__((visibility("default"))) const opsweep_plugin* opsweep_plugin_entry(void);

@@ -29,6 +29,9 @@ struct Quantization {
 using Shape = std::vector<std::int64_t>;
 inline constexpr std::size_t max_rank = 8;
 
+/// For each dimension, the elements from one index to the next. Empty stands for a dense, row-major layout.
+using Strides = std::vector<std::int64_t>;
+
 struct OPSWEEP_API TensorInfo {
   Shape shape{};
   DataType dtype = DataType::f32;
@@ -38,6 +41,11 @@ struct OPSWEEP_API TensorInfo {
   [[nodiscard]] std::size_t bytes() const { return elements() / traits_of(dtype).block_elements * size_of(dtype); }
   bool operator==(const TensorInfo& other) const;
 };
+
+OPSWEEP_API Strides dense_strides(const Shape& shape);
+
+/// The bytes from a tensor's first element to the end of its last, gaps included.
+OPSWEEP_API std::size_t extent_bytes(const TensorInfo& info, const Strides& strides);
 
 OPSWEEP_API std::string to_string(const Shape& shape);         ///< 8x1000
 OPSWEEP_API std::string to_string(const Quantization& qinfo);  ///< 0.5:-10

@@ -20,12 +20,20 @@ enum class ActivationFunction {
   abs,
   square,
   sqrt,
-  identity
+  identity,
+  gelu_tanh,
+  erf,
+  exp
 };
 
-constexpr std::array<std::string_view, 16> choice_names(ActivationFunction /*tag*/) {
-  return {"relu",      "bounded_relu", "lu_bounded_relu", "leaky_relu", "hard_swish", "gelu",   "logistic", "tanh",
-          "soft_relu", "elu",          "swish",           "linear",     "abs",        "square", "sqrt",     "identity"};
+constexpr std::array<std::string_view, 19> choice_names(ActivationFunction /*tag*/) {
+  return {"relu",       "bounded_relu", "lu_bounded_relu",
+          "leaky_relu", "hard_swish",   "gelu",
+          "logistic",   "tanh",         "soft_relu",
+          "elu",        "swish",        "linear",
+          "abs",        "square",       "sqrt",
+          "identity",   "gelu_tanh",    "erf",
+          "exp"};
 }
 
 /// One function of each element.

@@ -18,14 +18,16 @@ struct Pool2d {
   std::array<int, 4> padding{};
   std::optional<std::array<float, 2>> clamp{};
   std::optional<Quantization> out_qinfo{};
+  std::optional<bool> count_padding{};
 
   void describe(auto& table) {
     table("fn", fn, "The function");
     table("window", window, "HEIGHT:WIDTH of a window");
     table("stride", stride, "HEIGHT:WIDTH between windows");
-    table("padding", padding, "TOP:BOTTOM:LEFT:RIGHT; it is not counted");
+    table("padding", padding, "TOP:BOTTOM:LEFT:RIGHT");
     table("clamp", clamp, "LOW:HIGH for the result, in real values; none by default");
     table("out_qinfo", out_qinfo, "SCALE:OFFSET of the output; by default the input's");
+    table("count_padding", count_padding, "average only: padding counts as zeros; false by default");
   }
 };
 

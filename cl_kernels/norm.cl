@@ -1,0 +1,92 @@
+// rms_norm and layer_norm. A team takes a line, and finds its mean and then the squares of the distances from that
+// mean. Each member holds its first HELD packets in registers, so a line that fits is read once. The rest of a longer
+// line is read again for each pass, from the cache as a rule.
+//
+// Build options: TYPE; WIDTH, the elements in a packet, which divides the line's length; HELD; CENTRED, 1 for
+// layer_norm; TEAMS, which may be 0 only if every team is one work-item.
+#include "floats.cl"
+
+#define EACH_LANE(lane) UNROLL for (int lane = 0; lane < WIDTH; ++lane)
+
+// Which type an optional input has.
+enum { ABSENT, LIKE_INPUT, WIDE };
+
+typedef struct {
+  uint lines, length, team, weights, biases;
+  float epsilon;
+} Norm;
+CHECK_HOST_SIZE(Norm);
+
+// Runs `body` with each `packet` of this member's and its `index`: first those that it holds, then the others.
+#define FOR_EACH_OWN_PACKET(body)                                      \
+  UNROLL for (int p = 0; p < HELD; ++p) {                              \
+    const uint index = first + p * step;                               \
+    const Packet packet = held[p];                                     \
+    if (index < end) {                                                 \
+      body;                                                            \
+    }                                                                  \
+  }                                                                    \
+  for (uint index = first + HELD * step; index < end; index += step) { \
+    const Packet packet = load_packet(x, TYPE, WIDTH, index, 0, end);  \
+    body;                                                              \
+  }
+
+INLINE float sum_of(Packet packet, float mean, bool squares) {
+  float sum = 0;
+  EACH_LANE(lane) {
+    const float distance = float_at(packet, TYPE, lane) - mean;
+    sum += squares ? distance * distance : distance;
+  }
+  return sum;
+}
+
+INLINE float mean_of_team(float sum, Norm norm, local uint* scratch) {
+#if TEAMS
+  sum = team_float_sum(sum, norm.team, scratch);
+#endif
+  return sum / norm.length;
+}
+
+INLINE void load_optional(float* values, Input data, uint kind, uint column, uint length, float otherwise) {
+  EACH_LANE(lane) values[lane] = otherwise;
+  if (kind == LIKE_INPUT) load_floats(values, data, TYPE, WIDTH, column, length);
+  if (TYPE != F32 && kind == WIDE) load_floats(values, data, F32, WIDTH, column, length);
+}
+
+INLINE Packet normalized(Packet packet, float mean, float factor, Input w, Input b, uint column, Norm norm) {
+  float weights[WIDTH];
+  float biases[WIDTH];
+  load_optional(weights, w, norm.weights, column, norm.length, 1);
+  load_optional(biases, b, norm.biases, column, norm.length, 0);
+  Packet result = {{0}};
+  EACH_LANE(lane)
+  put_float(&result, TYPE, lane, (float_at(packet, TYPE, lane) - mean) * factor * weights[lane] + biases[lane]);
+  return result;
+}
+
+kernel void norm_lines(INPUT(x), OUTPUT(y), INPUT(w), INPUT(b), Norm norm, local uint* scratch) {
+  OPEN(x);
+  OPEN(y);
+  OPEN(w);
+  OPEN(b);
+  // A team past the last line has an empty one, since it must still reach the barriers.
+  const uint line = min((uint)get_global_id(0) >> (31 - clz(norm.team)), norm.lines);
+  const uint begin = line * norm.length;
+  const uint end = line < norm.lines ? begin + norm.length : begin;
+  const uint first = begin + ((uint)get_local_id(0) & (norm.team - 1)) * WIDTH;
+  const uint step = norm.team * WIDTH;
+  Packet held[HELD];
+  UNROLL for (int p = 0; p < HELD; ++p) held[p] = load_packet(x, TYPE, WIDTH, first + p * step, 0, end);
+
+  float mean = 0;
+#if CENTRED
+  float sum = 0;
+  FOR_EACH_OWN_PACKET(sum += sum_of(packet, 0, false))
+  mean = mean_of_team(sum, norm, scratch);
+#endif
+  float squares = 0;
+  FOR_EACH_OWN_PACKET(squares += sum_of(packet, mean, true))
+  const float factor = rsqrt(mean_of_team(squares, norm, scratch) + norm.epsilon);
+  FOR_EACH_OWN_PACKET(
+      store_packet(y, TYPE, WIDTH, index, 0, end, normalized(packet, mean, factor, w, b, index - begin, norm)))
+}

@@ -1,0 +1,124 @@
+// Lays out both factors for scaled_product.cl. scaled_layer.cl defines the terms. Each kernel has a work-item for each
+// of its `count` outputs. Types are arguments here, so that one program serves them all.
+#include "scaled_layer.cl"
+
+// `BlockWords` in lib/ops/weight_blocks.h, and where a column's bytes are in the caller's weights.
+typedef struct {
+  uint slices, words, first_word_byte, short_bytes, short_byte;
+  uint row_bytes;
+  uint strided_bytes;  // Of an element, if the weights are [depth, column]; else 0.
+  uint has_nibble_pairs;
+  uint panel;
+} StoredWeights;
+CHECK_HOST_SIZE(StoredWeights);
+
+// 0 past the end of the row. `set` points at the column's set of weights.
+INLINE uint stored_byte(Input set, StoredWeights stored, uint columns, uint column, size_t byte) {
+  if (byte >= stored.row_bytes) return 0;
+  const uint size = stored.strided_bytes;
+  return size == 0 ? set[(size_t)column * stored.row_bytes + byte]
+                   : set[(byte / size * columns + column) * size + byte % size];
+}
+
+// Moves each word of each block to its place in a panel, which weight_formats.cl describes. The short field counts as
+// one more word. The columns that fill up the last panel are 0.
+kernel void pack_blocks(INPUT(w), ScaledLayer layer, StoredWeights stored, uint count, Output packed) {
+  OPEN(w);
+  const uint index = get_global_id(0);
+  if (index >= count) return;
+  const uint fields = stored.words + (stored.short_bytes > 0);
+  const uint blocks = layer.slices / stored.slices;
+  const uint lane = index % stored.panel;
+  const uint word = index / stored.panel % fields;
+  const uint block = index / stored.panel / fields;
+  const uint panel = block / blocks;
+  const uint column = panel % layer.panels * stored.panel + lane;
+  const Input set = w + (size_t)(panel / layer.panels) * layer.columns * stored.row_bytes;
+  const size_t start = (size_t)(block % blocks) * (4 * stored.words + stored.short_bytes);
+
+  const bool is_short = word == stored.words;
+  uint bits = 0;
+  for (uint i = 0; column < layer.columns && i < (is_short ? stored.short_bytes : 4); ++i) {
+    const uint byte = (is_short ? stored.short_byte : stored.first_word_byte + 4 * word) + i;
+    if (!stored.has_nibble_pairs) {
+      bits |= stored_byte(set, stored, layer.columns, column, start + byte) << (8 * i);
+      continue;
+    }
+    // From uint4's neighbours in a byte to the order of q4_0, where a byte has elements k and k + 16.
+    for (uint k = byte; k < 32; k += 16)
+      bits |= (stored_byte(set, stored, layer.columns, column, start + k / 2) >> (k % 2 * 4) & 15)
+              << (8 * i + k / 16 * 4);
+  }
+
+  packed += (size_t)block * stored.panel * (4 * stored.words + (stored.short_bytes > 0 ? 2 : 0));
+  const uint leading = stored.words % 4;
+  if (is_short) {
+    store_bits(packed, F16, 2 * stored.words * stored.panel + lane, bits);
+  } else if (word < leading) {
+    store_bits(packed, S32, (stored.words - 1) * stored.panel + lane, bits);
+  } else {
+    store_bits(packed, S32, ((word - leading) / 4 * stored.panel + lane) * 4 + (word - leading) % 4, bits);
+  }
+}
+
+// [panel][group][column]: the scale and the offset. Every set has the same, and groups past the stored ones are 0.
+kernel void pack_groups(INPUT(scales), INPUT(offsets), ScaledLayer layer, uint panel, uint stored_groups,
+                        uint has_offsets, int usual_offset, uint count, global float2* packed) {
+  OPEN(scales);
+  OPEN(offsets);
+  const uint index = get_global_id(0);
+  if (index >= count) return;
+  const uint column = index / panel / layer.groups * panel + index % panel;
+  const uint group = index / panel % layer.groups;
+  float2 scaling = 0;
+  if (column < layer.columns && group < stored_groups) {
+    const uint at = column * stored_groups + group;
+    scaling = (float2)(load_float(scales, F32, at), has_offsets ? load_int(offsets, S32, at) : usual_offset);
+  }
+  packed[index] = scaling;
+}
+
+INLINE float activation_at(Input x, ScaledLayer layer, uint row, uint k) {
+  return k < layer.depth ? load_any_float(x, layer.input_type, row * layer.depth + k) : 0;
+}
+
+// As float32, with each row padded by zeros to whole slices.
+kernel void widen_rows(INPUT(x), ScaledLayer layer, uint count, global float* rows) {
+  OPEN(x);
+  const uint index = get_global_id(0);
+  if (index < count) rows[index] = activation_at(x, layer, index / (32 * layer.slices), index % (32 * layer.slices));
+}
+
+// `block_slices` neighbouring slices share a step.
+kernel void quantize_rows(INPUT(x), ScaledLayer layer, uint block_slices, uint count, global QuantizedSlice* rows) {
+  OPEN(x);
+  const uint index = get_global_id(0);
+  if (index >= count) return;
+  const uint row = index / layer.slices;
+  const uint slice = index % layer.slices;
+  float values[32];
+  float largest = 0;
+  UNROLL for (int k = 0; k < 32; ++k) {
+    values[k] = activation_at(x, layer, row, 32 * slice + k);
+    largest = fmax(largest, fabs(values[k]));
+  }
+  const uint block_start = 32 * (slice - slice % block_slices);
+  for (uint k = 0; block_slices > 1 && k < 32 * block_slices; ++k)
+    largest = fmax(largest, fabs(activation_at(x, layer, row, block_start + k)));
+
+  // A division need not be correctly rounded, but a power of two must come out exact: one Newton step sees to that.
+  const float estimate = largest * (1.0f / 127);
+  const float step = fma(fma(estimate, -127.0f, largest), 1.0f / 127, estimate);
+  // The reciprocal of a smaller step could overflow. Such a block is within its bound as zeros.
+  const float to_steps = step > 0x1p-100f ? 1 / step : 0;
+  Packet codes[2] = {{{0}}, {{0}}};
+  float sums[2] = {0, 0};
+  UNROLL for (int k = 0; k < 32; ++k) {
+    const float code = rint(values[k] * to_steps);
+    put_float(&codes[k / 16], QASYMM8_SIGNED, k % 16, code);
+    sums[k / 16] += code;
+  }
+  const QuantizedSlice quantized = {
+      {words_of(codes[0]), words_of(codes[1])}, (float2)(sums[0], sums[1]), sums[0] + sums[1], step};
+  rows[index] = quantized;
+}

@@ -1,0 +1,69 @@
+// transpose: a copy between two strided layouts. It also makes the dense copies of other operators' views.
+// `CopyTask` in lib/ops/transpose.h says how the dimensions are ordered.
+//
+// Build options: TYPE, an integer type of the element's size; WIDTH, the elements in a packet or the side of a tile;
+// TILED, which of the two kernels to build.
+#include "divisor.cl"
+#include "packets.cl"
+
+#define MAX_RANK 8
+
+// The places that work-items or work-groups take, innermost first, and how far apart they are in each tensor.
+typedef struct {
+  uint count, rank;
+  struct {
+    Divisor size;
+    uint from, to;
+  } dimensions[MAX_RANK];
+} Grid;
+CHECK_HOST_SIZE(Grid);
+
+// The index in the input, and in the output.
+INLINE uint2 locate(Grid grid, uint place) {
+  uint2 indices = 0;
+  UNROLL for (int d = 0; d < MAX_RANK; ++d) {
+    if (d < grid.rank) {
+      indices += modulo(place, grid.dimensions[d].size) * (uint2)(grid.dimensions[d].from, grid.dimensions[d].to);
+      place = quotient(place, grid.dimensions[d].size);
+    }
+  }
+  return indices;
+}
+
+#if !TILED
+
+// A packet for each work-item. Unless WIDTH is 1, rows are contiguous on both sides, and are whole packets.
+kernel void copy_packets(INPUT(x), OUTPUT(y), Grid grid) {
+  OPEN(x);
+  OPEN(y);
+  if (get_global_id(0) >= grid.count) return;
+  const uint2 at = locate(grid, get_global_id(0));
+  store_packet(y, TYPE, WIDTH, at.y, 0, UINT_MAX, load_packet(x, TYPE, WIDTH, at.x, 0, UINT_MAX));
+}
+
+#else
+
+// A square for each work-group, which passes through local memory so that both its reads and its writes coalesce.
+// `sizes` are those of the first two dimensions. `strides` has the first's in the input, and the second's in the
+// output.
+kernel void copy_tiles(INPUT(x), OUTPUT(y), Grid grid, uint2 sizes, uint2 strides) {
+  // The spare column avoids bank conflicts.
+  local uint tile[WIDTH][WIDTH + 1];
+  OPEN(x);
+  OPEN(y);
+  const uint2 at = locate(grid, get_group_id(0));
+  const uint along_first = sizes.x - modulo(get_group_id(0), grid.dimensions[0].size) * WIDTH;
+  const uint along_second =
+      sizes.y - modulo(quotient(get_group_id(0), grid.dimensions[0].size), grid.dimensions[1].size) * WIDTH;
+  UNROLL_LOADS for (uint i = get_local_id(0); i < WIDTH * WIDTH; i += get_local_size(0)) {
+    if (i / WIDTH < along_first && i % WIDTH < along_second)
+      tile[i / WIDTH][i % WIDTH] = load_bits(x, TYPE, at.x + i / WIDTH * strides.x + i % WIDTH);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint i = get_local_id(0); i < WIDTH * WIDTH; i += get_local_size(0)) {
+    if (i % WIDTH < along_first && i / WIDTH < along_second)
+      store_bits(y, TYPE, at.y + i / WIDTH * strides.y + i % WIDTH, tile[i % WIDTH][i / WIDTH]);
+  }
+}
+
+#endif

@@ -1,0 +1,64 @@
+// Launches cl_kernels/norm.cl. The variants:
+//   packets, elements  a team for each line, with packets if the line is a whole number of them
+//   line_per_item      no team, and so no barrier, for CPUs
+#include "ops/norm.h"
+
+#include "opencl/plan.h"
+#include "opencl/word.h"
+
+namespace opsweep::opencl {
+namespace {
+
+/// `Norm` in norm.cl.
+struct NormArgument {
+  enum class Optional : std::uint32_t { absent, like_input, wide };
+
+  std::uint32_t lines, length, team;
+  Optional weights, biases;
+  float epsilon;
+};
+
+void launch_norm(Plan& plan, const Problem& problem, const Limits& limits, std::size_t width, bool teams) {
+  const ops::NormTask task(problem);
+  const DataType type = problem.output.dtype;
+  const std::size_t held = !teams ? 1 : width > 1 ? 4 : 8;
+  Defines defines =
+      Defines().set("TYPE", type).set("WIDTH", width).set("HELD", held).set("CENTRED", task.centred ? 1 : 0);
+  const Entry entry = plan.kernel("norm.cl", "norm_lines",
+                                  defines.set("TEAMS", teams ? 1 : 0).struct_size("Norm", sizeof(NormArgument)));
+  // The smallest team that holds its line. With too few lines to fill a GPU, a member has one packet, to end sooner.
+  const std::size_t each = task.lines >= 4 * limits.compute_units ? held : 1;
+  const std::size_t wanted = teams ? std::bit_ceil(ceil_div(task.length, width * each)) : 1;
+  const std::size_t group = plan.group_size(entry, limits.is_cpu ? 16 : std::clamp<std::size_t>(wanted, 128, 512));
+  const std::size_t team = std::min(wanted, group);
+  const auto kind_of = [&](std::size_t index) {
+    using enum NormArgument::Optional;
+    return index == 0 ? absent : problem.inputs[index].dtype == type ? like_input : wide;
+  };
+  const NormArgument norm{word(task.lines),         word(task.length), word(team), kind_of(task.weights_input),
+                          kind_of(task.bias_input), task.epsilon};
+  plan.launch(entry, ceil_div(task.lines * team, group), group,
+              {input(0), output(), input(task.weights_input), input(task.bias_input), norm, Local{4 * group}});
+}
+
+}  // namespace
+
+Choices layer_norm(const Problem& problem, const Limits& limits) {
+  require_float(problem.output.dtype);
+  const std::size_t width = packet_bytes / size_of(problem.output.dtype);
+  Choices choices;
+  const auto offer = [&](const char* name, std::size_t own_width, bool teams) {
+    choices.push_back(
+        {name, [&, own_width, teams](Plan& plan) { launch_norm(plan, problem, limits, own_width, teams); }});
+  };
+  const bool whole_packets = ops::NormTask(problem).length % width == 0;
+  if (whole_packets) offer("packets", width, true);
+  offer("elements", 1, true);
+  offer("line_per_item", whole_packets ? width : 1, false);
+  if (limits.is_cpu) prefer(choices, "line_per_item");
+  return choices;
+}
+
+Choices rms_norm(const Problem& problem, const Limits& limits) { return layer_norm(problem, limits); }
+
+}  // namespace opsweep::opencl

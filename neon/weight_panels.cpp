@@ -1,0 +1,81 @@
+#include "neon/weight_panels.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+namespace opsweep::cpu {
+namespace {
+
+using Slice = std::array<std::byte, ops::slice_elements>;
+
+/// From uint4's neighbours in a byte to the order of q4_0, where a byte has elements i and i + 16.
+Slice with_split_nibbles(const Slice& stored) {
+  Slice split{};
+  for (std::size_t i = 0; i < 16; ++i) {
+    const auto nibble = [&](std::size_t k) { return stored[k / 2] >> (k % 2 * 4) & std::byte{15}; };
+    split[i] = nibble(i) | nibble(i + 16) << 4;
+  }
+  return split;
+}
+
+}  // namespace
+
+void place_block(ops::BlockWords block, const std::byte* from, std::size_t lane, std::size_t lanes, std::byte* to) {
+  for (std::size_t word = 0; word < block.words; ++word)
+    std::memcpy(to + 4 * (word * lanes + lane), from + block.first_word_byte + 4 * word, 4);
+  std::byte* short_field = to + 4 * block.words * lanes + 2 * lane;
+  for (std::size_t i = 0; i < block.short_bytes; ++i) short_field[i] = from[block.short_byte + i];
+}
+
+WeightPanels::WeightPanels(const ops::ProductTask& task, std::size_t lanes)
+    : per_set(ceil_div(task.out_channels(), lanes)),
+      slices(ceil_div(task.depth(), ops::slice_elements)),
+      group_shift(task.scale_group > 0 ? static_cast<unsigned>(std::countr_zero(task.scale_group)) : 63),
+      task_(task),
+      lanes_(lanes),
+      block_(ops::block_words(task.weights.dtype)),
+      panel_bytes_(slices / block_.slices * panel_block_bytes(block_, lanes)),
+      group_count_(task.scales_input != 0 ? ((slices * ops::slice_elements - 1) >> group_shift) + 1 : 0),
+      blocks_(1, task.weight_sets * per_set * panel_bytes_),
+      groups_(1, task.weight_sets * per_set * group_count_ * 2 * lanes) {}
+
+void WeightPanels::pack(std::span<const void* const> data, std::size_t panel) const {
+  const std::size_t columns = task_.out_channels();
+  const std::size_t first = panel % per_set * lanes_;
+  const auto* weights =
+      static_cast<const std::byte*>(data[1]) + panel / per_set * (task_.weights.bytes() / task_.weight_sets);
+  const std::size_t stored_groups = task_.scale_group > 0 ? ceil_div(task_.depth(), task_.scale_group) : 1;
+  for (std::size_t lane = 0; lane < std::min(lanes_, columns - first); ++lane) {
+    pack_column(weights, first + lane, lane, blocks_[0] + panel * panel_bytes_);
+    float* to = groups_[0] + panel * group_count_ * 2 * lanes_ + lane;
+    for (std::size_t group = 0; group < std::min(group_count_, stored_groups); ++group, to += 2 * lanes_) {
+      const std::size_t index = (first + lane) * stored_groups + group;
+      const std::int32_t usual_offset = task_.scale_group > 0 ? 8 : task_.weights.qinfo.offset;
+      to[0] = static_cast<const float*>(data[task_.scales_input])[index];
+      to[lanes_] = static_cast<float>(
+          task_.offsets_input != 0 ? static_cast<const std::int32_t*>(data[task_.offsets_input])[index] : usual_offset);
+    }
+  }
+}
+
+void WeightPanels::pack_column(const std::byte* weights, std::size_t column, std::size_t lane, std::byte* to) const {
+  const std::size_t row_bytes = task_.weights.bytes() / task_.weight_sets / task_.out_channels();
+  const std::size_t step = task_.depth_major ? task_.out_channels() : 1;
+  const std::byte* row = weights + column * (task_.depth_major ? 1 : row_bytes);
+  for (std::size_t at = 0; at < slices / block_.slices * block_.bytes();
+       at += block_.bytes(), to += panel_block_bytes(block_, lanes_)) {
+    if (is_block_format(task_.weights.dtype)) {
+      place_block(block_, row + at, lane, lanes_, to);
+      continue;
+    }
+    // The row may end within the slice. The activations are 0 from there on.
+    Slice slice{};
+    for (std::size_t i = 0; i < std::min(block_.bytes(), row_bytes - at); ++i) slice[i] = row[(at + i) * step];
+    if (task_.weights.dtype == DataType::uint4) slice = with_split_nibbles(slice);
+    place_block(block_, slice.data(), lane, lanes_, to);
+  }
+}
+
+}  // namespace opsweep::cpu
