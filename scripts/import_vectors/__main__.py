@@ -20,7 +20,9 @@ def parse_arguments() -> argparse.Namespace:
         "import-vectors", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument(
-        "source", help="a .tflite file, `onnx` for Debian's libonnx-testdata, or a folder of ONNX tests"
+        "source",
+        help="a .tflite file, a folder of ONNX tests, `onnx` for Debian's libonnx-testdata, "
+        "or `onnx-package` for the newer tests of the onnx package",
     )
     parser.add_argument("--dir", required=True, type=Path, help="the folder to write, which must be new or empty")
     parser.add_argument(
@@ -35,10 +37,13 @@ def convert(arguments: argparse.Namespace) -> Folder:
         raise UsageError(f"--seed is {arguments.seed}; it cannot be negative")
     folder = Folder(arguments.dir)
     source = DEBIAN_ONNX_TESTS if arguments.source == "onnx" else Path(arguments.source)
-    if not source.is_dir():
+    generated = arguments.source == "onnx-package"
+    if not generated and not source.is_dir():
         tflite_model.add_layers(folder, source, arguments.input, arguments.seed)
     elif arguments.input:
         raise UsageError("--input is for a model; ONNX's tests have their own")
+    elif generated:
+        onnx_tests.add_tests_of_the_package(folder)
     else:
         onnx_tests.add_tests(folder, source)
     return folder

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-FLOATS = ("float32", "float16")
+FLOATS = ("float32", "float16", "bfloat16")
+SMALL_FLOATS = {"float8_e4m3fn": "f8_e4m3", "float8_e5m2": "f8_e5m2"}  # NumPy's names, and opsweep's.
 BYTES = ("uint8", "int8")
 ALL_TYPES = (*FLOATS, *BYTES, "int32", "uint16", "int16")
 MAX_RANK = 8
@@ -68,7 +69,7 @@ class Folder:
         try:
             case = make()
             for array in (*case.inputs.values(), case.output):
-                need_type(array, ALL_TYPES, "tensor")
+                need_type(array, (*ALL_TYPES, *SMALL_FLOATS), "tensor")
                 need(array.size > 0, "an empty tensor")
                 need(array.ndim <= MAX_RANK, f"more than {MAX_RANK} dimensions")
             self.cases.append((name, note, case))

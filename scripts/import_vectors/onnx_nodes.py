@@ -2,44 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
-from folder import ALL_TYPES, BYTES, FLOATS, Case, joined, need, need_type, same_padding, shape_text
-
-CODES = (*BYTES, "uint16", "int16")
-
-
-def plain_qinfo(array: np.ndarray) -> str | None:
-    """ONNX's small integers are codes that stand for themselves."""
-    return "1:0" if array.dtype.name in CODES else None
-
-
-@dataclass
-class Node:
-    inputs: dict[int, np.ndarray]  # By position; optional ones may be missing.
-    output: np.ndarray
-    attributes: dict[str, Any]
-    opset: int
-
-    def get(self, name: str, default: Any = None) -> Any:  # noqa: ANN401
-        return self.attributes.get(name, default)
-
-    def operand(self, position: int, name: str, default: Any = None) -> Any:  # noqa: ANN401
-        """What older operator sets have as an attribute, and newer ones as an input."""
-        return self.inputs[position].tolist() if position in self.inputs else self.get(name, default)
-
-    def qinfo(self, scale: int | None, offset: int) -> str:
-        """From the inputs at these positions."""
-        parts = [self.inputs[scale] if scale else np.ones(1), self.inputs.get(offset, np.zeros(1, int))]
-        need(all(part.size == 1 for part in parts), "a quantization for each channel")
-        return joined(*(part.item() for part in parts))
-
-    def case(self, op: str, types: tuple[str, ...] = (*FLOATS, *BYTES), **params: object) -> Case:
-        need_type(self.inputs[0], types)
-        return Case(op, {"qinfo": plain_qinfo(self.inputs[0]), **params}, {"input": self.inputs[0]}, self.output)
+import onnx_transformer_nodes
+from folder import ALL_TYPES, BYTES, FLOATS, SMALL_FLOATS, Case, joined, need, need_type, same_padding, shape_text
+from onnx_node import CODES, Node
 
 
 def softmax(node: Node, op: str) -> Case:
@@ -48,7 +16,8 @@ def softmax(node: Node, op: str) -> Case:
 
 
 def activation(node: Node, fn: str, a: float | None = None) -> Case:
-    need(node.get("approximate", b"none") == b"none", "the tanh approximation")
+    if node.get("approximate") == b"tanh":
+        fn = "gelu_tanh"
     return node.case("activation", FLOATS, fn=fn, a=node.get("alpha", a))
 
 
@@ -81,11 +50,33 @@ def reshape(node: Node) -> Case:
     return node.case("reshape", ALL_TYPES, out_shape=shape_text(node.output))
 
 
+def transpose(node: Node) -> Case:
+    axes = node.get("perm")
+    return node.case("transpose", ALL_TYPES, axes=joined(*axes) if axes else None)
+
+
+def gather(node: Node) -> Case:
+    case = node.case("gather", (*FLOATS, "int32"), axis=node.get("axis"))
+    case.inputs["indices"] = node.inputs[1].astype(np.int32)
+    return case
+
+
+def cast(node: Node) -> Case:
+    names = {"float32": "f32", "float16": "f16", "bfloat16": "bf16", **SMALL_FLOATS}
+    need_type(node.output, names, "output")
+    saturate = bool(node.get("saturate", 1)) if node.output.dtype.name in SMALL_FLOATS else None
+    case = node.case("cast", tuple(names), out_dtype=names[node.output.dtype.name], saturate=saturate)
+    case.params["dtype"] = names[node.inputs[0].dtype.name]
+    return case
+
+
 def conversion(node: Node, op: str) -> Case:
     """quantize or dequantize."""
     need(not node.get("block_size"), "a quantization for each block")
     need_type(node.output, CODES if op == "quantize" else FLOATS, "output")
     case = node.case(op, FLOATS if op == "quantize" else CODES, out_dtype=node.output.dtype.name, qinfo=None)
+    offsets = node.inputs.get(2, np.zeros(1))
+    need(offsets.dtype != np.int16 or not offsets.any(), "int16 codes with an offset")
     scales = node.inputs[1].astype(np.float32)
     if scales.size == 1:
         case.params["out_qinfo" if op == "quantize" else "qinfo"] = node.qinfo(1, 2)
@@ -113,7 +104,7 @@ def roi_align(node: Node) -> Case:
 def binary(node: Node, fn: str) -> Case:
     need(len(node.inputs) == 2, "not two operands")
     need("axis" not in node.attributes, "broadcasting along an axis")
-    case = node.case("binary", fn=fn)
+    case = node.case("binary", FLOATS if fn == "div" else (*FLOATS, *BYTES), fn=fn)
     case.inputs["other"] = node.inputs[1]
     if node.output.dtype.name in BYTES:
         exact = {"add": np.add, "sub": np.subtract, "mul": np.multiply}[fn](*node.inputs.values(), dtype=np.int32)
@@ -122,7 +113,7 @@ def binary(node: Node, fn: str) -> Case:
 
 
 def float_product(node: Node, op: str) -> Case:
-    case = node.case(op, ("float32",))
+    case = node.case(op, FLOATS)
     case.inputs["weights"] = node.inputs[1]
     if 2 in node.inputs:
         case.inputs["bias"] = node.inputs[2]
@@ -161,7 +152,7 @@ def gemm(node: Node) -> Case:
     if "bias" in case.inputs:
         bias = case.inputs["bias"]
         need(math.prod(bias.shape[:-1]) == 1, "a bias for each row")
-        case.inputs["bias"] = np.resize(bias, node.output.shape[1])
+        case.inputs["bias"] = np.resize(bias, node.output.shape[-1])
     return case
 
 
@@ -192,7 +183,9 @@ def place_windows(node: Node, case: Case, taps: list[int]) -> tuple[list[int], l
         if node.get("ceil_mode"):
             after = max(after, (windows - 1) * stride[side] + taps[side] - size - before)
         padding += [before, after]
-    need(not (node.get("count_include_pad") and any(padding)), "padding that is counted")
+    if node.get("count_include_pad"):
+        need(not node.get("ceil_mode"), "padding that is counted only in part")
+        case.params["count_padding"] = True
     case.params |= {"stride": joined(*stride), "padding": joined(*padding)}
     return taps, dilation
 
@@ -218,7 +211,7 @@ CONVERTERS: dict[str, Callable[[Node], Case]] = {
     "LogSoftmax": partial(softmax, op="log_softmax"),
     **{
         name: partial(activation, fn=name.lower())
-        for name in ("Relu", "Elu", "Gelu", "Tanh", "Abs", "Sqrt", "Identity")
+        for name in ("Relu", "Elu", "Gelu", "Tanh", "Abs", "Sqrt", "Identity", "Erf", "Exp")
     },
     "LeakyRelu": partial(activation, fn="leaky_relu"),
     "HardSwish": partial(activation, fn="hard_swish"),
@@ -235,7 +228,7 @@ CONVERTERS: dict[str, Callable[[Node], Case]] = {
     "QuantizeLinear": partial(conversion, op="quantize"),
     "DequantizeLinear": partial(conversion, op="dequantize"),
     "RoiAlign": roi_align,
-    **{name: partial(binary, fn=name.lower()) for name in ("Add", "Sub", "Mul")},
+    **{name: partial(binary, fn=name.lower()) for name in ("Add", "Sub", "Mul", "Div")},
     "Sum": partial(binary, fn="add"),
     "MatMul": partial(matmul, product=float_product),
     "MatMulInteger": partial(matmul, product=exact_product),
@@ -246,4 +239,8 @@ CONVERTERS: dict[str, Callable[[Node], Case]] = {
     "QLinearConv": partial(convolution, product=quantized_product),
     "MaxPool": partial(pool, fn="max"),
     "AveragePool": partial(pool, fn="average"),
+    "Transpose": transpose,
+    "Gather": gather,
+    "Cast": cast,
+    **onnx_transformer_nodes.CONVERTERS,
 }
