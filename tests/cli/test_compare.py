@@ -126,3 +126,13 @@ def test_bad_usage(sweep, opsweep):
     assert "write 5% or 0.05%" in opsweep.error("compare", "a.json", "a.json", "--threshold", "0.05")
     assert "would be overwritten" in opsweep.error("compare", "a.json", "a.json", "--json", "a.json")
     assert "cannot read c.json: No such file" in opsweep.error("compare", "a.json", "c.json")
+
+
+def test_a_rejection_is_not_lost_once_its_case_is_valid(opsweep):
+    rejected = "matmul/dtype=s32/shape=4x4/expect=rejected"
+    opsweep("run", "reshape/dtype=f32/shape=4", "--backend", "cpu", "--json", "new.json")
+    opsweep("run", "reshape/dtype=f32/shape=4", rejected, "--backend", "cpu", "--json", "old.json")
+    assert rejected in opsweep("compare", "old.json", "new.json", status=1).stdout
+    old = opsweep.folder / "old.json"
+    old.write_text(old.read_text().replace("s32", "f16"))
+    opsweep("compare", "old.json", "new.json")
