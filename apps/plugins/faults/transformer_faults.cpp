@@ -20,6 +20,10 @@ void cast_through(Scene& s, DataType from, DataType to, const std::function<doub
   s.recompute();
 }
 
+double truncated_to_bf16(double x) {
+  return std::isnan(x) ? x : std::bit_cast<float>(std::bit_cast<std::uint32_t>(static_cast<float>(x)) & 0xFFFF0000U);
+}
+
 void change_indices(Scene& s, const std::function<double(double index, double length)>& change) {
   const auto axis = static_cast<std::size_t>(s.problem.axis(s.problem.integer("axis")));
   s.input("indices").map(
@@ -75,13 +79,7 @@ std::vector<Fault> transformer_faults() {
        }},
 
       {"cast", "rounding.bf16_truncated",
-       [](Scene& s) {
-         cast_through(s, DataType::f32, DataType::bf16, [](double x) {
-           return std::isnan(x)
-                      ? x
-                      : std::bit_cast<float>(std::bit_cast<std::uint32_t>(static_cast<float>(x)) & 0xFFFF0000U);
-         });
-       }},
+       [](Scene& s) { cast_through(s, DataType::f32, DataType::bf16, truncated_to_bf16); }},
       {"cast", "rounding.ties_away_from_zero",
        [](Scene& s) {
          cast_through(s, DataType::f16, DataType::f8_e5m2, [&](double x) {
