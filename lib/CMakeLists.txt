@@ -13,6 +13,10 @@ opsweep_layer(neon neon USES ops)
 target_link_libraries(opsweep_neon PRIVATE opsweep_simd OpenMP::OpenMP_CXX)
 # Highway includes each of these files anew for each target.
 set_target_properties(opsweep_neon PROPERTIES UNITY_BUILD OFF)
+# Optimizing the sanitizers' checks in these unrolled loops takes minutes a file, and finds nothing more.
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=address,undefined")
+  target_compile_options(opsweep_neon PRIVATE -O0)
+endif()
 
 opsweep_layer(reference reference USES ops)
 target_link_libraries(opsweep_reference PRIVATE OpenMP::OpenMP_CXX)
