@@ -1,5 +1,6 @@
 #include <opsweep/ops/gather.h>
 
+#include "core/axis.h"
 #include "core/block_formats.h"
 #include "reference/job.h"
 
@@ -24,8 +25,7 @@ void emit_weight(std::size_t index, blocks::Parts parts, const ErrorModel& model
 void gather(const Job& job) {
   const Problem& problem = job.problem();
   const TensorInfo& table = problem.inputs[0];
-  const int typed_axis = problem.operation.as<Gather>().axis;
-  const std::size_t axis = static_cast<std::size_t>(typed_axis) + (typed_axis < 0 ? table.shape.size() : 0);
+  const std::size_t axis = axis_index(problem.operation.as<Gather>().axis, table.shape);
   const std::int64_t length = table.shape[axis];
   const auto inner = static_cast<std::size_t>(dense_strides(table.shape)[axis]);
   const std::size_t picks = problem.inputs[1].elements();

@@ -2,6 +2,7 @@
 // result's bound is how far it moves when they do. docs/operators/norms.md has the formulas.
 #include <opsweep/ops/norm.h>
 
+#include "core/axis.h"
 #include "reference/job.h"
 #include "reference/subnormal.h"
 #include "reference/sums.h"
@@ -58,7 +59,7 @@ void normalize(const Job& job, bool centred) {
   const ErrorModel& model = job.model();
   const auto op = job.problem().operation.as<LayerNorm>();  // RmsNorm has a subset of its fields.
   const Shape& shape = job.problem().output.shape;
-  const std::size_t axis = static_cast<std::size_t>(op.axis) + (op.axis < 0 ? shape.size() : 0);
+  const std::size_t axis = axis_index(op.axis, shape);
   const auto length = static_cast<std::size_t>(shape[axis] * dense_strides(shape)[axis]);
   std::vector<double> weights(length, 1);
   std::vector<double> biases(length, 0);

@@ -1,5 +1,6 @@
 #include <opsweep/ops/softmax.h>
 
+#include "core/axis.h"
 #include "reference/integer_math.h"
 #include "reference/job.h"
 
@@ -21,7 +22,7 @@ struct Line {
 template <class Op, class Emit>
 void for_each_line(const Job& job, const Op& op, Emit emit) {
   const Shape& shape = job.problem().output.shape;
-  const std::size_t axis = static_cast<std::size_t>(op.axis) + (op.axis < 0 ? shape.size() : 0);
+  const std::size_t axis = axis_index(op.axis, shape);
   std::size_t length = 1;
   std::size_t stride = 1;
   for (std::size_t d = axis; d < shape.size(); ++d) {

@@ -1,5 +1,6 @@
 #include <opsweep/ops/transpose.h>
 
+#include "core/axis.h"
 #include "reference/job.h"
 
 namespace opsweep::reference {
@@ -10,8 +11,7 @@ void transpose(const Job& job) {
   const Strides input_strides = dense_strides(problem.inputs[0].shape);
   std::vector<std::size_t> steps;
   for (const int axis : problem.operation.as<Transpose>().axes.value_or(std::vector<int>{}))
-    steps.push_back(
-        static_cast<std::size_t>(input_strides[static_cast<std::size_t>(axis) + (axis < 0 ? shape.size() : 0)]));
+    steps.push_back(static_cast<std::size_t>(input_strides[axis_index(axis, shape)]));
   const void* input = job.input(0).data();
   job.for_each(problem.output.elements(), [&](std::size_t i, Emitter& out) {
     std::size_t source = 0;

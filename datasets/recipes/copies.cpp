@@ -1,6 +1,7 @@
 // The inputs of the operators that only move elements: reshape, transpose and gather.
 #include <opsweep/ops/gather.h>
 
+#include "core/axis.h"
 #include "harness/cases/recipe.h"
 
 namespace opsweep::datasets {
@@ -16,8 +17,7 @@ Recipe copy() { return {.fills = {"bits"}, .fill = fill_moved}; }
 /// and far enough to wrap once they are multiplied by a row's length.
 void fill_gather(const Params& params, Fill fill, std::vector<HostTensor>& inputs) {
   const Shape& shape = inputs[0].info().shape;
-  const int axis = from_params<Gather>(params).axis;
-  const std::int64_t length = shape[static_cast<std::size_t>(axis) + (axis < 0 ? shape.size() : 0)];
+  const std::int64_t length = shape[axis_index(from_params<Gather>(params).axis, shape)];
   const bool strays = fill.name == "out_of_range";
   const Random random = fill.stream(1).random;
   generate(inputs[1], 1, [&](std::size_t i) {

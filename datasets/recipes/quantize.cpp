@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/axis.h"
 #include "harness/cases/recipe.h"
 
 namespace opsweep::datasets {
@@ -10,7 +11,7 @@ namespace {
 /// The axis of the channels; the rank if there is no such axis.
 std::size_t channel_axis(const Params& params, const Shape& shape) {
   const std::int64_t axis = params.get_or<std::int64_t>("axis", -1);
-  return std::min(static_cast<std::size_t>(axis) + (axis < 0 ? shape.size() : 0), shape.size());
+  return std::min(axis_index(axis, shape), shape.size());
 }
 
 std::vector<TensorInfo> with_scales_and_offsets(const Params& params) {

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/axis.h"
 #include "harness/cases/recipe.h"
 
 namespace opsweep::datasets {
@@ -38,7 +39,7 @@ void raise_a_few(HostTensor& logits, const Fill& fill, double beta) {
 void fill_logits(const Params& params, Fill fill, std::vector<HostTensor>& inputs) {
   const auto op = from_params<Softmax>(params);
   const Shape& shape = inputs[0].info().shape;
-  const std::size_t axis = static_cast<std::size_t>(op.axis) + (op.axis < 0 ? shape.size() : 0);
+  const std::size_t axis = axis_index(op.axis, shape);
   fill.line_length = static_cast<std::size_t>(shape[axis]);
   for (std::size_t d = axis + 1; d < shape.size(); ++d) {
     (op.flatten ? fill.line_length : fill.line_stride) *= static_cast<std::size_t>(shape[d]);
