@@ -55,20 +55,20 @@ GuardedTensor::GuardedTensor(Runner& runner, const TensorInfo& info, const Place
       info_(info),
       strides_(placement.strides),
       phase_(name_ == "the output" ? 2 : 0),
-      bytes_(extent_bytes(info, strides_)) {
+      extent_bytes_(extent_bytes(info, strides_)) {
   const Layout layout = layout_of(runner.info(), info, placement);
   front_ = guard_bytes(layout.front, info.dtype, phase_ + 2 * layout.front);
-  back_ = guard_bytes(layout.total - layout.front - bytes_, info.dtype, phase_);
+  back_ = guard_bytes(layout.total - layout.front - extent_bytes_, info.dtype, phase_);
   buffer_ = runner.allocate(layout.total, name_);
 }
 
 std::vector<GuardedTensor::Piece> GuardedTensor::pieces(Part part) const {
   std::vector<Piece> all;
-  const std::size_t end = std::min(part.end, bytes_);
+  const std::size_t end = std::min(part.end, extent_bytes_);
   for (std::size_t offset = part.begin; offset < end; offset += piece_bytes) {
     Piece& piece = all.emplace_back(Piece{offset, std::min(piece_bytes, end - offset), {}, {}});
     if (offset == 0) piece.front = front_;
-    if (offset + piece.bytes == bytes_) piece.back = back_;
+    if (offset + piece.bytes == extent_bytes_) piece.back = back_;
   }
   std::ranges::reverse(all);
   return all;
@@ -88,7 +88,7 @@ void GuardedTensor::store(Part part, const std::function<void(std::size_t, std::
 }
 
 std::vector<std::byte> GuardedTensor::with_gaps(std::span<const std::byte> contents) const {
-  std::vector<std::byte> extent = guard_bytes(bytes_, info_.dtype, phase_);
+  std::vector<std::byte> extent = guard_bytes(extent_bytes_, info_.dtype, phase_);
   for_each_run(info_, strides_, [&](std::size_t dense, std::size_t strided, std::size_t count) {
     std::memcpy(&extent[strided], &contents[dense], count);
   });
@@ -114,7 +114,7 @@ void GuardedTensor::fill(std::byte value, Part part) const {
 }
 
 void GuardedTensor::reserve_inspection() const {
-  runner_.reserve(front_.size() + std::min(bytes_, piece_bytes) + back_.size());
+  runner_.reserve(front_.size() + std::min(extent_bytes_, piece_bytes) + back_.size());
 }
 
 void GuardedTensor::inspect(const Visit& visit, std::string& damage, Part part) const {
@@ -122,7 +122,7 @@ void GuardedTensor::inspect(const Visit& visit, std::string& damage, Part part) 
     inspect_extent(visit, damage, part);
     return;
   }
-  const auto extent = std::make_shared<std::vector<std::byte>>(bytes_);
+  const auto extent = std::make_shared<std::vector<std::byte>>(extent_bytes_);
   const auto collect = [this, extent, visit, part, &damage](std::size_t offset, std::span<const std::byte> piece) {
     std::memcpy(&(*extent)[offset], piece.data(), piece.size());
     if (offset > 0) return;  // The first piece comes last.

@@ -27,7 +27,7 @@ class GuardedTensor {
   [[nodiscard]] Place place() const { return {*buffer_, front_.size()}; }
   [[nodiscard]] std::size_t bytes() const { return info_.bytes(); }
   /// With the gaps.
-  [[nodiscard]] std::size_t extent() const { return bytes_; }
+  [[nodiscard]] std::size_t extent() const { return extent_bytes_; }
 
   void write(std::span<const std::byte> contents) const;
   void fill(std::byte value, Part part) const;
@@ -63,7 +63,7 @@ class GuardedTensor {
   TensorInfo info_;
   Strides strides_;
   std::size_t phase_;
-  std::size_t bytes_;  ///< Of the extent, which is what pieces are cut from.
+  std::size_t extent_bytes_;  ///< With the gaps. Pieces are cut from these.
   std::vector<std::byte> front_;
   std::vector<std::byte> back_;
   Handle buffer_;
