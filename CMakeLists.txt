@@ -34,8 +34,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 # GCC 12 sees overlaps in std::string's operator+ that are not there.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 
-find_package(fmt REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+opsweep_require(fmt)
+opsweep_require(OpenMP COMPONENTS CXX)
 opsweep_operator_list()
 
 add_subdirectory(lib)
@@ -43,6 +43,7 @@ if(OPSWEEP_PROGRAM)
   add_subdirectory(datasets)
   add_subdirectory(apps/opsweep)
   add_subdirectory(apps/plugins)
+  add_subdirectory(apps/python)
   add_executable(marked_run EXCLUDE_FROM_ALL scripts/instruction_count/marked_run.cpp)
   target_link_libraries(marked_run PRIVATE opsweep_datasets)
   add_executable(compare_rules EXCLUDE_FROM_ALL scripts/evidence_table/compare_rules.cpp)

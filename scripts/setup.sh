@@ -54,6 +54,16 @@ install_cross() {
   install_packages "${tool_packages[@]}" "${library_packages[@]/%/:arm64}" g++-aarch64-linux-gnu qemu-user "$@"
 }
 
+# conda_create FOLDER PACKAGE...: a new environment from conda-forge.
+conda_create() {
+  local conda
+  if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    echo "opsweep: ${*:2} must come from conda-forge: install micromamba, mamba or conda, and run this again" >&2
+    return 1
+  fi
+  "$conda" create -y -q -p "$1" --override-channels -c conda-forge "${@:2}" >&2
+}
+
 # configure PRESET -DNAME=VALUE...: does nothing if the build folder has these values already.
 configure() {
   local preset=$1 option

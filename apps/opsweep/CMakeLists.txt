@@ -1,5 +1,5 @@
-find_package(CLI11 REQUIRED)
-find_package(pugixml REQUIRED)
+opsweep_require(CLI11)
+opsweep_require(pugixml)
 
 # All but main, so that tests can link it.
 opsweep_glob(sources apps/opsweep/*.cpp)

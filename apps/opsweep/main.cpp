@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "commands/commands.h"
+#include "python/python_file.h"
 #include "support/text.h"
 #include "workers/first_failure.h"
 #include "workers/sweep.h"
@@ -25,6 +26,7 @@ constexpr std::array all_commands{
     Command{"tune", "Search variants and work-group sizes on this device", commands::tune},
     Command{"selftest", "Show that the datasets catch every planted fault", commands::selftest},
     Command{"export", "Write cases and their inputs, to be computed anywhere", commands::export_vectors},
+    Command{"import", "Write a vector folder from a model, layer by layer", commands::import_model},
     Command{"check", "Judge the outputs in a vector folder", commands::check},
     Command{"merge", "Join the reports of shards into one", commands::merge},
     Command{"compare", "Tell what changed between two reports", commands::compare},
@@ -49,6 +51,7 @@ int dispatch(const std::vector<std::string>& words) {
   }
   const std::string name = match_name(words[0], names_of(all_commands), "opsweep", "command");
   const Command& command = *std::ranges::find(all_commands, name, &Command::name);
+  load_python_plugins(words);
   return command.run({name, std::string(command.summary), {words.begin() + 1, words.end()}});
 }
 

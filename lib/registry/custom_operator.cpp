@@ -47,11 +47,11 @@ Params with_given_defaults(const std::vector<ParamSpec>& specs, const Params& gi
   return params;
 }
 
-void check_description(const CustomOperator& custom) {
+void check_description(const CustomOperator& custom, bool has_reference) {
   const OperatorInfo& info = custom.info;
   std::set<std::string_view> own_name;
   check_name(info.name, own_name);
-  require(custom.output && custom.reference, "{} needs both an output function and a reference", info.name);
+  require(custom.output && has_reference, "{} needs both an output function and a reference", info.name);
   require(!info.inputs.empty() && info.inputs.size() <= max_inputs && info.inputs[0].enabled_by.empty(),
           "{} must have 1 to {} inputs, and the first cannot be optional", info.name, max_inputs);
   std::set<std::string_view> param_names;
@@ -67,14 +67,14 @@ void check_description(const CustomOperator& custom) {
   }
 }
 
-void emit_exact_values(const CustomOperator& custom, const reference::Job& job) {
+void emit_exact_values(const ReferenceUnderArithmetic& compute, const reference::Job& job) {
   const Problem& problem = job.problem();
   std::vector<const void*> data(problem.inputs.size());
   for (std::size_t i = 0; i < data.size(); ++i) data[i] = job.input(i).data();
   std::vector<ExactValue> exact(problem.output.elements(), {NAN, NAN});
-  custom.reference(problem.operation.params, problem.inputs, data, exact);
+  compute(problem.operation.params, problem.inputs, data, job.model().arithmetic, exact);
   const auto unset = std::ranges::find_if(exact, [](const ExactValue& element) { return !(element.bound >= 0); });
-  require(unset == exact.end(), "{}: the reference gave element {} no bound, or a negative one", custom.info.name,
+  require(unset == exact.end(), "{}: the reference gave element {} no bound, or a negative one", problem.operation.name,
           unset - exact.begin());
 
   const double widening =
@@ -94,13 +94,23 @@ void emit_exact_values(const CustomOperator& custom, const reference::Job& job) 
 }  // namespace
 
 void register_operator(CustomOperator custom) {
-  check_description(custom);
+  ReferenceUnderArithmetic reference;
+  if (custom.reference) {
+    reference = [plain = custom.reference](const Params& params, const Inputs& inputs,
+                                           const std::vector<const void*>& data, const Arithmetic& /*arithmetic*/,
+                                           std::span<ExactValue> exact) { plain(params, inputs, data, exact); };
+  }
+  register_operator(std::move(custom), std::move(reference));
+}
+
+void register_operator(CustomOperator custom, ReferenceUnderArithmetic reference) {
+  check_description(custom, reference != nullptr);
   const auto shared = std::make_shared<const CustomOperator>(std::move(custom));
   const auto fill_defaults = [shared](const Params& params, const Inputs& /*inputs*/) {
     return with_given_defaults(shared->info.params, params);
   };
   add_operator({{shared->info, fill_defaults, shared->output, ops::one_pass},
-                [shared](const reference::Job& job) { emit_exact_values(*shared, job); }});
+                [compute = std::move(reference)](const reference::Job& job) { emit_exact_values(compute, job); }});
 }
 
 }  // namespace opsweep

@@ -88,3 +88,13 @@ function(opsweep_plugin name)
   install(TARGETS opsweep_plugin_${name} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/opsweep/plugins"
           COMPONENT ${component})
 endfunction()
+
+# Finds a package that the build cannot do without, or says what to install.
+macro(opsweep_require package)
+  find_package(${package} QUIET ${ARGN})
+  if(NOT ${package}_FOUND)
+    message(FATAL_ERROR "opsweep needs the library ${package}, with its headers. These bring all that it needs:
+  apt install g++ libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev libpugixml-dev libbenchmark-dev ocl-icd-opencl-dev opencl-clhpp-headers
+  conda install -c conda-forge cxx-compiler libhwy fmt cli11 nlohmann_json pugixml benchmark ocl-icd clhpp")
+  endif()
+endmacro()

@@ -20,9 +20,19 @@ endif()
 
 file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_property(TARGET opsweep_program APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
-install(TARGETS opsweep_program)
+if(SKBUILD)
+  # A wheel carries every library but those of the C and C++ runtimes.
+  set_property(TARGET opsweep APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
+  install(TARGETS opsweep_program RUNTIME_DEPENDENCY_SET carried)
+  install(RUNTIME_DEPENDENCY_SET carried
+    PRE_EXCLUDE_REGEXES "^(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|opsweep))\\.so"
+    DIRECTORIES "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+else()
+  install(TARGETS opsweep_program)
+endif()
 install(DIRECTORY schemas cl_kernels DESTINATION "${CMAKE_INSTALL_DATADIR}/opsweep")
-install(FILES apps/plugins/example/example.c DESTINATION "${CMAKE_INSTALL_DATADIR}/opsweep")
+install(FILES apps/plugins/example/example.c apps/python/examples/triton_softmax.py
+        DESTINATION "${CMAKE_INSTALL_DATADIR}/opsweep")
 install(FILES scripts/completion.bash RENAME opsweep DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

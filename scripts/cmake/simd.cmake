@@ -1,5 +1,5 @@
 # opsweep_simd: what a file needs in order to include neon/simd/simd.h, with the targets that Highway compiles it for.
-find_package(hwy REQUIRED)
+opsweep_require(hwy)
 
 # The best x86 target that this machine runs, if it is above the baseline.
 function(opsweep_native_x86_target variable)

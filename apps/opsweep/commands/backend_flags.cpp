@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "io/vector_folder.h"
+#include "python/python_file.h"
 #include "report/host_info.h"
 #include "support/text.h"
 
@@ -49,7 +50,7 @@ void BackendFlags::add_to(CommandLine& line) {
   line.section("Backends");
   line.list("--backend NAME,...", "cpu, cpu:avx2, neon, cl, cl:gpu, cl:0, cl:TEXT, reference, or a plugin's name",
             names);
-  line.values("--plugin FILE", "Load a plugin; without --backend, only plugins run",
+  line.values("--plugin FILE", "Load a shared library or a .py file; without --backend, only plugins run",
               [this](const std::string& file) { plugin_files_.push_back(file); });
   line.text("--variant NAME|all", "Force kernel variants in place of the backend's choice", settings.variant);
   settings.sweep_threads = true;
@@ -85,6 +86,19 @@ void BackendFlags::add_timing(CommandLine& line, double default_seconds) {
       "--max-time SECONDS",
       fmt::format("Wall time for the samples of one case on one backend (default {})", default_seconds),
       timing.max_seconds);
+  line.integer("--samples N", fmt::format("The most samples of one case on one backend (default {})", max_samples),
+               timing.most_samples, 1, 1'000'000);
+}
+
+std::vector<std::string> BackendFlags::operators_of_plugins() const {
+  std::vector<std::string> all;
+  for (const std::string& file : plugin_files_) {
+    if (!is_python_file(file)) return {};
+    for (const std::string& op : PythonFile::at(file).operators()) {
+      if (std::ranges::count(all, op) == 0) all.push_back(op);
+    }
+  }
+  return all;
 }
 
 FoundBackends BackendFlags::resolve() {

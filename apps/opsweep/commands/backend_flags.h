@@ -21,6 +21,9 @@ class BackendFlags {
   /// --cache and --max-time.
   void add_timing(CommandLine& line, double default_seconds = TimingOptions{}.max_seconds);
 
+  /// The operators that the plugins have kernels for, if all are Python files. Otherwise none.
+  [[nodiscard]] std::vector<std::string> operators_of_plugins() const;
+
   /// Call after parsing. Pins this process, finds the backends and completes `settings`.
   FoundBackends resolve();
 

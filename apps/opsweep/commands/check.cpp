@@ -10,6 +10,7 @@ int check(const Invocation& invocation) {
   std::vector<std::string>& targets = sweep.selection.targets;
   line.positionals("DIR", "The vector folder, then any operators or ids to pick from it", targets);
   add_filter_flags(line, sweep.selection);
+  add_operator_file_flag(line);
   sweep.backends.add_tolerance(line);
   line.flag("--skip-missing", "Count a case whose output is not there as unsupported",
             sweep.backends.settings.skip_missing);

@@ -12,9 +12,16 @@ struct CommandLine::Parser {
   std::string section = "Options";
   std::vector<std::string> names{"--help"};
 
+  /// Only a user's operator can bring a name that the command has too.
+  std::string new_name(const std::string& name) {
+    if (std::ranges::count(names, name) > 0)
+      throw UsageError("{} is a flag of opsweep's own; give your operator's dimension or parameter another name", name);
+    return names.emplace_back(name);
+  }
+
   CLI::Option* add(const std::string& spelled, const std::string& help, const Setter& set) {
     const std::size_t space = spelled.find(' ');
-    const std::string name = names.emplace_back(spelled.substr(0, space));
+    const std::string name = new_name(spelled.substr(0, space));
     const auto take = [name, set](const CLI::results_t& texts) {
       for (const std::string& text : texts) at_place(name, [&] { set(text); });
       return true;
@@ -42,7 +49,7 @@ void CommandLine::values(const std::string& name, const std::string& help, const
 }
 
 void CommandLine::flag(const std::string& name, const std::string& help, bool& target) {
-  parser_->app.add_flag(parser_->names.emplace_back(name), target, help)->group(parser_->section);
+  parser_->app.add_flag(parser_->new_name(name), target, help)->group(parser_->section);
 }
 
 void CommandLine::positionals(const std::string& name, const std::string& help, std::vector<std::string>& target) {

@@ -13,6 +13,7 @@ int bench(const Invocation& invocation);
 int list(const Invocation& invocation);
 int eval(const Invocation& invocation);
 int export_vectors(const Invocation& invocation);
+int import_model(const Invocation& invocation);
 int check(const Invocation& invocation);
 int merge(const Invocation& invocation);
 int compare(const Invocation& invocation);

@@ -11,6 +11,7 @@ int export_vectors(const Invocation& invocation) {
   std::string folder;
   bool inputs_only = false;
   line.text("--dir DIR", "The vector folder to write; it must be new or empty", folder);
+  add_operator_file_flag(line);
   add_seed_flag(line, options);
   line.flag("--inputs-only", "Leave out expected.npy, which takes most of the time", inputs_only);
   add_selection_flags(line, options);

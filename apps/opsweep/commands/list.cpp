@@ -29,6 +29,7 @@ void show(const std::string& json_path, const Json& json, const std::vector<Row>
 void list_operators(CommandLine& line) {
   std::string json_path;
   line.text("--json FILE", "Also as JSON, with each parameter; - is the standard output", json_path);
+  add_operator_file_flag(line);
   line.parse();
   Json all = Json::array();
   std::vector<Row> rows;
@@ -61,6 +62,7 @@ void list_backends(CommandLine& line) {
 
 void list_cases(CommandLine& line) {
   SelectionOptions options;
+  add_operator_file_flag(line);
   add_seed_flag(line, options);
   add_selection_flags(line, options);
   line.parse();

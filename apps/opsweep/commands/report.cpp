@@ -55,7 +55,7 @@ int report(const Invocation& invocation) {
 
   outputs.write(report);
   if (!outputs.any()) {
-    fmt::print("{}\n", format_table(summary_rows(report), 2));
+    fmt::print("{}{}\n", describe_causes(report), format_table(summary_rows(report), 2));
     for (const std::string& remark : remarks(report)) fmt::print("{}\n", printable(remark));
     fmt::print("{}{}\n", closing_line(report), report.complete ? "" : "; stopped before the end");
   }

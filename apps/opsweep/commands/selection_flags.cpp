@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "python/python_file.h"
 #include "support/text.h"
 
 namespace opsweep {
@@ -48,6 +49,13 @@ void add_selection_flags(CommandLine& line, SelectionOptions& options) {
   line.text("--vectors DIR", "Take the cases and their inputs from a vector folder", options.vectors);
   add_filter_flags(line, options);
   add_parameter_flags(line, options.parameters);
+}
+
+void add_operator_file_flag(CommandLine& line) {
+  // The program has loaded the file by now.
+  line.values("--plugin FILE.py", "Know the operators of this Python file too", [](const std::string& file) {
+    if (!is_python_file(file)) throw UsageError("{} is no Python file, and so has no operators", in_quotes(file));
+  });
 }
 
 void add_seed_flag(CommandLine& line, SelectionOptions& options) {

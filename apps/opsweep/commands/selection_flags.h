@@ -11,6 +11,9 @@ void add_selection_flags(CommandLine& line, SelectionOptions& options);
 /// --where, --filter and --shard alone.
 void add_filter_flags(CommandLine& line, SelectionOptions& options);
 
+/// --plugin, for a command that runs no backend but may meet a user's operator.
+void add_operator_file_flag(CommandLine& line);
+
 /// For a command that has no --seed among its backend flags.
 void add_seed_flag(CommandLine& line, SelectionOptions& options);
 

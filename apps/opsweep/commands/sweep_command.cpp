@@ -95,6 +95,7 @@ int SweepCommand::execute(const Invocation& invocation) {
   settings.vector_folder = selection.vectors;
   settings.explain_failures = true;
   if (!rerun_report_.empty()) select_failed(rerun_report_, invocation, selection, backends);
+  if (selection.targets.empty()) selection.targets = backends.operators_of_plugins();
   selection.seed = settings.seed;
   // Two huge cases do not fit in memory at once.
   if (selection.mode == Mode::huge && settings.jobs == 0) settings.jobs = 1;

@@ -7,13 +7,16 @@
 #include <cstdlib>
 
 #include "report/arithmetic_notes.h"
+#include "report/causes.h"
 #include "report/summary.h"
 #include "support/text.h"
 
 namespace opsweep {
 namespace {
 
-constexpr std::uint64_t failures_shown = 20;
+/// While a sweep runs. At its end, all failures are grouped by cause.
+constexpr std::uint64_t failures_shown = 3;
+constexpr std::size_t causes_shown = 20;
 
 bool is_set(const char* variable) {
   const char* value = std::getenv(variable);
@@ -58,6 +61,17 @@ std::string describe_failure(const Result& result) {
   }
   if (!result.meets.empty()) text += fmt::format("  {}\n", printable(describe_meets(result)));
   return text + fmt::format("  repro: {}\n", printable(result.repro));
+}
+
+std::string describe_causes(const Report& report) {
+  const std::vector<Cause> causes = causes_of(report);
+  std::string text;
+  for (const Cause& cause : std::span(causes).first(std::min(causes.size(), causes_shown))) {
+    text += fmt::format("{}\n  {}{}\n{}\n", printable(headline_of(cause)), cause.count > 1 ? "the smallest: " : "",
+                        printable(cause.smallest->id), describe_failure(*cause.smallest));
+  }
+  if (causes.size() > causes_shown) text += fmt::format("... and {} rarer causes\n\n", causes.size() - causes_shown);
+  return text;
 }
 
 Console::Console(std::FILE* stream)
@@ -114,7 +128,7 @@ void Console::finish(const Report& report) {
   const Counts counts = report.counts();
   if (counts_.failures() > failures_shown)
     print(fmt::format("... and {} more failures; --json keeps them all\n", counts_.failures() - failures_shown));
-  print("\n" + format_table(summary_rows(report), 2) + "\n" + backend_totals(report));
+  print("\n" + (counts.failures() > 1 ? describe_causes(report) : "") + format_table(summary_rows(report), 2) + "\n" + backend_totals(report));
 
   for (const std::string& remark : remarks(report)) note(remark);
   const double elapsed = std::chrono::duration<double, std::nano>(Clock::now() - started_).count();

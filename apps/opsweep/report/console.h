@@ -40,4 +40,7 @@ class Console {
 /// The reason, the first mismatches and the repro command, a line each.
 std::string describe_failure(const Result& result);
 
+/// A paragraph for each cause of the failures, with its smallest case.
+std::string describe_causes(const Report& report);
+
 }  // namespace opsweep

@@ -56,6 +56,7 @@ void fields(Result& r, auto& io) {
   io.optional("timing", r.timing);
   io.optional("tolerance", r.tolerance);
   io.optional("arithmetic", r.arithmetic);
+  io.optional("bound", r.bound);
   io.optional("meets", r.meets);
   io.optional("probes", r.probes);
   io.optional("reason", r.reason);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "report/arithmetic_notes.h"
 #include "report/support.h"
@@ -111,9 +112,11 @@ std::string closing_line(const Report& report) {
 std::vector<std::string> remarks(const Report& report) {
   std::map<std::pair<std::string, std::string>, std::uint64_t> loosened;
   Matches too_fast;
+  std::set<std::string> estimated;
   for (const Result& result : report.results) {
     if (!result.tolerance.empty()) ++loosened[{result.backend, result.tolerance}];
     if (result.timing && result.timing->beats_limits) too_fast.add(result);
+    if (result.bound == "estimated") estimated.insert(result.op);
   }
 
   std::vector<std::string> lines = idle_backends(report);
@@ -125,6 +128,8 @@ std::vector<std::string> remarks(const Report& report) {
   }
   for (const auto& [key, count] : loosened)
     lines.push_back(fmt::format("{}: {} results passed only the {} tolerance", key.first, count, key.second));
+  if (!estimated.empty())
+    lines.push_back(fmt::format("the bounds of {} are estimated", join({estimated.begin(), estimated.end()}, ", ")));
   for (std::string& line : arithmetic_remarks(report)) lines.push_back(std::move(line));
   return lines;
 }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "io/files.h"
+#include "python/python_file.h"
 #include "support/text.h"
 #include "support/usage_error.h"
 #include "workers/child_process.h"
@@ -41,6 +42,11 @@ std::set<std::string> loaded_libraries() {
 
 /// Of all that opening a plugin loads. A plugin is often a thin adapter, and the kernels are in a library behind it.
 std::string libraries_digest(const BackendChoice& plugin, const BackendInfo& info, const BackendOptions& options) {
+  if (is_python_file(plugin.plugin_file)) {
+    std::string all = info.driver;
+    for (const std::string& source : PythonFile::at(plugin.plugin_file).sources()) all += digest(read_file(source));
+    return digest(all);
+  }
   return ask_child("opening " + plugin.name, [&] {
     // This loads the OpenCL drivers, which a report names apart.
     if (info.memory == Memory::opencl) static_cast<void>(Backend::names());

@@ -31,18 +31,53 @@ bool contains(const std::vector<const OperatorKeys*>& operators, const OperatorK
   return std::ranges::find(operators, &op) != operators.end();
 }
 
+bool is_dimension(const OperatorKeys& op, const ValueList& list) {
+  return list.spec().kind == ParamKind::integer && std::ranges::count(op.recipe.keys, list.spec().name, &ParamSpec::name) > 0;
+}
+
+double size_at(const ValueList& list, std::uint64_t index) {
+  return static_cast<double>(std::get<std::int64_t>(list.at(index)));
+}
+
+double largest_size(const ValueList& list) {
+  double largest = 1;
+  for (std::uint64_t i = 0; i < list.size(); ++i) largest = std::max(largest, size_at(list, i));
+  return largest;
+}
+
+/// The steps that are small enough beside dimensions whose sizes multiply to `given`.
+Group::Axis affordable_steps(const OperatorKeys& op, const Group::Axis& steps, double given) {
+  constexpr double most_elements = 1 << 18;
+  constexpr double always_small = 8;
+  const double limit = std::max(always_small, most_elements / given);
+  Group::Axis kept;
+  for (const ValueList& list : steps) kept.emplace_back(list.spec());
+  for (std::uint64_t step = 0; step < steps.front().size(); ++step) {
+    const auto is_too_large = [&](const ValueList& list) { return is_dimension(op, list) && size_at(list, step) > limit; };
+    if (std::ranges::any_of(steps, is_too_large)) continue;
+    for (std::size_t i = 0; i < steps.size(); ++i) kept[i].add(to_string(steps[i].at(step), steps[i].spec().kind));
+  }
+  return kept;
+}
+
 Group product_of_flags(const OperatorKeys& op, const SelectionOptions& options) {
   Group group(op);
+  Group::Axis in_step = builtin_dataset(op).fallback_in_step;
+  double given_elements = 1;
   for (const ParamSpec& spec : op.keys) {
     ValueList list(spec);
     for (const auto& flag : options.parameters) {
       if (flag.first == spec.name) at_place(flag_of(spec.name), [&] { list.add(flag.second); });
     }
+    if (list.size() > 0) std::erase_if(in_step, [&](const ValueList& other) { return other.spec().name == spec.name; });
+    if (!in_step.empty() && is_dimension(op, list)) given_elements *= largest_size(list);
     for (const ValueList& fallback : builtin_dataset(op).fallback) {
       if (list.size() == 0 && fallback.spec().name == spec.name) list = fallback;
     }
     if (list.size() > 0) group.add_axis({list});
   }
+  if (std::ranges::any_of(in_step, std::bind_front(is_dimension, std::cref(op))))
+    group.add_axis(affordable_steps(op, in_step, given_elements));
   group.check();
   return group;
 }

@@ -2,16 +2,37 @@
 
 #include <filesystem>
 
+#include "python/python_file.h"
 #include "report/report_json.h"
 #include "support/text.h"
-#include "workers/child_process.h"
+#include "workers/runner_process.h"
 
 namespace opsweep {
 namespace {
 
 std::string_view family_of(std::string_view name) { return name.substr(0, name.find(':')); }
 
+/// Only a runner can tell the device: the launcher must not touch CUDA.
+BackendInfo probe_python(const BackendChoice& choice, const BackendOptions& options) {
+  if (choice.name != family_of(choice.name))
+    throw UsageError("{}: a Python kernel names its device itself; leave out the part after the colon", choice.name);
+  RunnerProcess runner(choice, options);
+  try {
+    const Json reply = Json::parse(runner.link().exchange(R"([["open"]])"));
+    if (reply.contains("error")) throw UsageError("{}", reply["error"].at(1).get<std::string>());
+    const Json& opened = reply.at("answers").at(0);
+    return {.name = choice.name,
+            .device = opened.at("hardware"),
+            .driver = opened.at("driver"),
+            .memory = opened.at("memory"),
+            .plugin = choice.plugin_file};
+  } catch (const RunnerProcess::Ended&) {
+    throw UsageError("opening {} crashed: {}", choice.plugin_file, runner.stop());
+  }
+}
+
 BackendInfo probe(const BackendChoice& choice, const BackendOptions& options) {
+  if (is_python_file(choice.plugin_file)) return probe_python(choice, options);
   const std::string what = "opening " + (choice.plugin_file.empty() ? choice.name : choice.plugin_file);
   const Json answer = Json::parse(ask_child(what, [&] {
     const BackendInfo opened = choice.open(options).info();
@@ -29,10 +50,20 @@ std::vector<std::string> backend_names() {
   return {lines.begin(), lines.end()};
 }
 
+std::string name_of_plugin(const std::string& file, const BackendOptions& options) {
+  if (!is_python_file(file)) return probe({"", file}, options).name;
+  std::string name = std::filesystem::path(file).stem();
+  // Commas and colons have a meaning in --backend.
+  std::ranges::replace_if(name, [](char letter) { return letter == ',' || letter == ':' || letter == ' '; }, '_');
+  return name;
+}
+
 std::vector<BackendChoice> name_plugins(const std::vector<std::string>& files, const BackendOptions& options) {
   std::vector<BackendChoice> plugins;
   for (const std::string& file : files) {
-    const std::string name = probe({"", file}, options).name;
+    // A file with operators alone is no backend.
+    if (is_python_file(file) && PythonFile::at(file).operators().empty()) continue;
+    const std::string name = name_of_plugin(file, options);
     const auto same_name = [&](const BackendChoice& other) { return lower_case(other.name) == lower_case(name); };
     const std::array<std::string_view, 5> built_in{"cpu", "neon", "cl", "reference", files_backend};
     if (std::ranges::any_of(plugins, same_name) || std::ranges::find(built_in, lower_case(name)) != built_in.end()) {
@@ -46,6 +77,7 @@ std::vector<BackendChoice> name_plugins(const std::vector<std::string>& files, c
 }  // namespace
 
 Backend BackendChoice::open(const BackendOptions& options) const {
+  if (is_python_file(plugin_file)) throw UsageError("this command does not take Python kernels");
   if (plugin_file.empty()) return Backend::open(lower_case(name), options);
   return Backend::open_plugin(
       plugin_file, std::string_view(name).substr(std::min(family_of(name).size() + 1, name.size())), options);
@@ -55,13 +87,15 @@ FoundBackends find_backends(std::vector<std::string> names, const std::vector<st
                             const BackendOptions& options) {
   const std::vector<BackendChoice> plugins = name_plugins(plugin_files, options);
   if (names.empty()) names = names_of(plugins);
+  if (names.empty() && !plugin_files.empty())
+    throw UsageError("{} has no kernel: mark one with @opsweep.kernel", plugin_files[0]);
   const bool by_default = names.empty();
   if (by_default) names = {"cpu", "cl"};
 
   FoundBackends found;
   for (const std::string& name : names) {
     if (std::ranges::find(found.choices, name, &BackendChoice::name) != found.choices.end()) continue;
-    BackendChoice choice{name};
+    BackendChoice choice{name, python_peer(lower_case(name))};
     for (const BackendChoice& plugin : plugins) {
       if (lower_case(plugin.name) == lower_case(family_of(name))) choice.plugin_file = plugin.plugin_file;
     }
@@ -74,7 +108,11 @@ FoundBackends find_backends(std::vector<std::string> names, const std::vector<st
         found.note = fmt::format("cl is left out: {}", error.what());
       } else {
         const bool unknown = std::string_view(error.what()).starts_with("there is no backend");
-        throw UsageError("{}{}", error.what(), unknown ? suggestion(name, backend_names()) : "");
+        if (!unknown) throw;
+        std::vector<std::string> known = backend_names();
+        std::ranges::copy(python_peer_names(), std::back_inserter(known));
+        std::ranges::copy(names_of(plugins), std::back_inserter(known));
+        throw UsageError("{}{}", error.what(), suggestion(name, known));
       }
     }
   }

@@ -42,10 +42,14 @@ Channel::~Channel() { close(descriptor_); }
 
 void Channel::send(std::string line) const {
   line += '\n';
-  for (std::string_view rest = line; !rest.empty();) {
+  send_bytes(std::as_bytes(std::span(line)));
+}
+
+void Channel::send_bytes(std::span<const std::byte> bytes) const {
+  for (std::span<const std::byte> rest = bytes; !rest.empty();) {
     const ssize_t sent = ::send(descriptor_, rest.data(), rest.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno != EINTR) return;
-    if (sent > 0) rest.remove_prefix(static_cast<std::size_t>(sent));
+    if (sent > 0) rest = rest.subspan(static_cast<std::size_t>(sent));
   }
 }
 
@@ -68,6 +72,16 @@ std::optional<std::string> Channel::receive() {
   std::optional<std::string> line = take_line();
   while (!line && fill()) line = take_line();
   return line;
+}
+
+bool Channel::receive_bytes(std::span<std::byte> bytes) {
+  while (!bytes.empty()) {
+    if (pending_.empty() && !fill()) return false;
+    const std::size_t count = pending_.copy(reinterpret_cast<char*>(bytes.data()), bytes.size());
+    pending_.erase(0, count);
+    bytes = bytes.subspan(count);
+  }
+  return true;
 }
 
 ChildProcess::ChildProcess(const std::function<void(Channel&)>& body) {

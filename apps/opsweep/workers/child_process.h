@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 namespace opsweep {
@@ -21,12 +22,15 @@ class Channel {
 
   /// A closed other end is no error here: it shows when reading.
   void send(std::string line) const;
+  void send_bytes(std::span<const std::byte> bytes) const;
   /// Waits for more bytes. False once the other end is closed.
   bool fill();
   /// A whole line that has already arrived.
   std::optional<std::string> take_line();
   /// Waits for a line. Empty once the other end is closed.
   std::optional<std::string> receive();
+  /// Waits for so many bytes. False if the other end is closed before.
+  bool receive_bytes(std::span<std::byte> bytes);
 
  private:
   int descriptor_;
@@ -41,6 +45,8 @@ inline constexpr std::string_view killed_reason = "killed by SIGKILL";
 class ChildProcess {
  public:
   explicit ChildProcess(const std::function<void(Channel&)>& body);
+  /// Takes on a child that was started in another way.
+  ChildProcess(pid_t pid, std::unique_ptr<Channel> channel) : pid_(pid), channel_(std::move(channel)) {}
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess() { stop(); }

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "python/user_operator.h"
 #include "support/json.h"
 #include "support/text.h"
 
@@ -40,7 +41,8 @@ void add_eval_arguments(const SweepCase& one, const CaseFiles& files, const Sett
 
 void add_backend_flags(const Settings& settings, const Result& result, CommandText& command) {
   command.flag("--backend", result.backend);
-  command.flag("--plugin", settings.backends[settings.index_of(result.backend)].plugin_file);
+  const BackendChoice& backend = settings.backends[settings.index_of(result.backend)];
+  command.flag("--plugin", backend.plugin_file, python_peer(backend.name));
   command.flag("--variant", settings.variant == "all" ? result.variant : settings.variant);
   const int threads = result.threads > 0 ? static_cast<int>(result.threads) : settings.backend_options.threads;
   command.flag("--threads", std::to_string(threads), "1");
@@ -74,6 +76,9 @@ std::string repro_command(const SweepCase& one, const Settings& settings, const 
     add_backend_flags(settings, result, command);
     if (!one.files) command.flag("--seed", std::to_string(settings.seed));
   }
+  if (const std::string file = file_of_operator(result.op);
+      file != settings.backends[settings.index_of(result.backend)].plugin_file)
+    command.flag("--plugin", file);
   command.flag("--tolerance", std::string(name_of(settings.tolerance)), "strict");
   if (settings.arithmetic) command.flag("--arithmetic", to_string(*settings.arithmetic));
   if (from_folder) command.last_positionals(names);
@@ -93,6 +98,7 @@ void describe_results(const SweepCase& one, const Settings& settings, std::vecto
     result.id = one.name;
     result.op = one.operation.name;
     result.params = params;
+    if (result.error) result.bound = kind_of_bound(result.op);
     if (result.status != Status::pass) result.repro = repro_command(one, settings, result);
   }
 }

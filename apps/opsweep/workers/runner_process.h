@@ -20,14 +20,14 @@ class RunnerProcess {
   /// For the worker.
   [[nodiscard]] RunnerLink link();
 
-  [[nodiscard]] bool has_ended() const { return process_.has_ended(); }
+  [[nodiscard]] bool has_ended() const { return process_->has_ended(); }
   [[nodiscard]] bool ran_out_of_memory() const { return shared_->ran_out_of_memory; }
   /// As ChildProcess::stop, with the guard page that it hit.
   std::string stop();
 
  private:
   std::shared_ptr<SharedArea> shared_;
-  ChildProcess process_;
+  std::unique_ptr<ChildProcess> process_;
 };
 
 }  // namespace opsweep

@@ -37,12 +37,12 @@ bool reads_qinfo(const OperatorKeys& op, Params params) {
 /// Fills in the defaults of the keys that are not the operator's own, and drops those that do not apply.
 void settle_keys(const OperatorKeys& op, Params& params) {
   for (const char* key : {"dtype", "shape"}) {
-    if (!params.has(key)) throw UsageError("{} needs a {}", op.name, key);
+    if (!params.has(key) && op.find(key) != nullptr) throw UsageError("{} needs a {}", op.name, key);
   }
   for (const ParamSpec& spec : op.keys) {
     if (spec.default_value && !params.has(spec.name)) params.set(spec.name, *spec.default_value);
   }
-  if (!is_quantized(datasets::main_tensor(params).dtype)) {
+  if (!is_quantized(datasets::main_tensor(params).dtype) || !op.recipe.has_shape) {
     params.erase("qinfo");
   } else if (!params.has("qinfo") && reads_qinfo(op, params)) {
     if (!op.recipe.default_qinfo) {

@@ -222,7 +222,7 @@ Dataset parse_dataset(std::string_view text, std::string_view shared_lists) {
   const Json json = parse_json(text);
   const Node root(json);
   root.check_schema("opsweep-dataset");
-  root.allow_keys({"schema", "$schema", "lists", "fallback", "groups"});
+  root.allow_keys({"schema", "$schema", "lists", "fallback", "fallback_in_step", "groups"});
   DatasetReader reader(Node(shared, "the built-in lists"), root);
 
   Dataset dataset;
@@ -239,8 +239,11 @@ Dataset parse_dataset(std::string_view text, std::string_view shared_lists) {
   }
   // Only now that all is counted, since this takes time for each value.
   for (std::size_t i = 0; i < sweeps.size(); ++i) sweeps[i].placing([&] { dataset.groups[i].check(); });
-  const std::optional<Node> fallback = root.find("fallback");
-  if (fallback && !dataset.groups.empty()) dataset.fallback = reader.sweep(*fallback, dataset.groups.front().op());
+  for (const auto& [key, lists] :
+       {std::pair{"fallback", &dataset.fallback}, {"fallback_in_step", &dataset.fallback_in_step}}) {
+    const std::optional<Node> given = root.find(key);
+    if (given && !dataset.groups.empty()) *lists = reader.sweep(*given, dataset.groups.front().op());
+  }
   return dataset;
 }
 

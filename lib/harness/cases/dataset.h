@@ -11,6 +11,8 @@ struct Dataset {
   std::vector<Group> groups;
   /// For parameter flags: the values of the keys that they leave out.
   std::vector<ValueList> fallback;
+  /// More of them, which step together. They are used only if the flags leave out one of the recipe's keys.
+  std::vector<ValueList> fallback_in_step{};
 };
 
 /// `shared_lists` is another dataset, whose named lists this one may use.

@@ -18,6 +18,7 @@ std::vector<ParamSpec> input_keys(const datasets::Recipe& recipe) {
           {.name = "fill_range",
            .kind = ParamKind::reals,
            .help = "LOW:HIGH, in real values, for the pattern",
+           .default_value = recipe.default_fill_range,
            .length = 2},
           {"misalign", ParamKind::integer, "Elements by which each buffer starts off alignment", std::int64_t{0}},
           {"view",
@@ -35,6 +36,7 @@ OperatorKeys make_keys(const std::string& name) {
   const datasets::Recipe recipe = datasets::recipe_of(name);
   const OperatorInfo& info = operator_info(name);
   OperatorKeys op{name, recipe, param_specs<datasets::TensorKeys>(), {}};
+  if (!recipe.has_shape) std::erase_if(op.keys, [](const ParamSpec& spec) { return spec.name != "dtype"; });
   const auto append = [&](const std::vector<ParamSpec>& specs) {
     op.keys.insert(op.keys.end(), specs.begin(), specs.end());
   };

@@ -5,8 +5,8 @@
 namespace opsweep::datasets {
 namespace {
 
-std::map<std::string, Recipe (*)()>& registered_recipes() {
-  static std::map<std::string, Recipe (*)()> recipes;
+std::map<std::string, std::function<Recipe()>>& registered_recipes() {
+  static std::map<std::string, std::function<Recipe()>> recipes;
   return recipes;
 }
 
@@ -35,7 +35,9 @@ void fill_bits(HostTensor& tensor, const Random& random) {
     bytes[i] = static_cast<std::byte>(random.bits(i) | (plain && i / 4 % 4 == 0 ? exponent.at(i % 4) : 0));
 }
 
-Registration::Registration(const std::string& op, Recipe (*make)()) noexcept { registered_recipes()[op] = make; }
+Registration::Registration(const std::string& op, Recipe (*make)()) noexcept { register_recipe(op, make); }
+
+void register_recipe(const std::string& op, std::function<Recipe()> make) { registered_recipes()[op] = std::move(make); }
 
 Recipe recipe_of(const std::string& op) {
   const auto found = registered_recipes().find(op);

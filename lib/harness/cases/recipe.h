@@ -39,11 +39,15 @@ void fill_bits(HostTensor& tensor, const Random& random);
 struct Recipe {
   /// Keys of a sweep that are not parameters of the operator, such as a number of ROIs. See param_specs.
   std::vector<ParamSpec> keys{};
+  /// If false, `keys` give the inputs' dimensions, and a case has neither `shape` nor `qinfo`.
+  bool has_shape = true;
   /// Patterns that `fill` below knows, beside common_fills.
   std::vector<std::string> fills{};
 
   /// The `qinfo` of a quantized case that gives none. If it is empty, one is required.
   std::optional<Quantization> default_qinfo{};
+  /// The `fill_range` of a case that gives none. If it is empty, the range depends on the type.
+  std::optional<Value> default_fill_range{};
   /// Erases those of `keys` that do not apply to this case.
   std::function<void(Params& params)> drop_unused = [](Params& /*params*/) {};
 
@@ -73,6 +77,9 @@ struct Recipe {
 struct Registration {
   Registration(const std::string& op, Recipe (*make)()) noexcept;
 };
+
+/// The same for an operator that is added at run time.
+void register_recipe(const std::string& op, std::function<Recipe()> make);
 
 /// The registered one, or the default.
 Recipe recipe_of(const std::string& op);

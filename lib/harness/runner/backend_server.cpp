@@ -4,7 +4,6 @@
 
 #include <cerrno>
 #include <chrono>
-#include <csignal>
 #include <utility>
 
 #include "harness/cases/case.h"
@@ -18,14 +17,16 @@ namespace {
 
 class BackendServer {
  public:
-  BackendServer(SharedArea& shared, std::function<Backend(int)> open) : shared_(shared), open_(std::move(open)) {}
+  BackendServer(SharedArea& shared, std::function<Backend(int)> open) : shared_(shared), open_(std::move(open)) {
+    buffers_.host_memory().report_stray_accesses(shared);
+  }
 
   Json reply_to(const Json& steps) {
     Json reply = {{"answers", Json::array()}};
     for (const Json& step : steps) {
       if (reply.contains("error") && step[0] != "release") continue;
       const auto fail = [&](RunnerError kind, const char* message) {
-        note_lack_of_memory();
+        note_lack_of_memory(shared_);
         constants_.clear();
         reply["error"] = {kind, message};
       };
@@ -47,17 +48,6 @@ class BackendServer {
         reply["complaint"] = fmt::format("left {} changed", changed);
     }
     return reply;
-  }
-
-  /// For a signal handler.
-  void leave_last_words(const void* address) {
-    buffers_.guard_page_at(address).copy(shared_.last_words.data(), shared_.last_words.size() - 1);
-    note_lack_of_memory();
-  }
-
-  /// A plugin has no way to say why it gave up, but a failed malloc leaves its mark in errno.
-  void note_lack_of_memory() {
-    if (errno == ENOMEM) shared_.ran_out_of_memory = true;
   }
 
  private:
@@ -209,25 +199,14 @@ class BackendServer {
   std::map<std::uint64_t, Kernel> kernels_;
 };
 
-BackendServer* the_server = nullptr;
-
-void on_stray_access(int /*signal*/, siginfo_t* info, void* /*context*/) {
-  the_server->leave_last_words(info->si_addr);
-  std::raise(SIGSEGV);  // The default action is back.
-}
-
 }  // namespace
 
 void serve_backend(SharedArea& shared, const ServerHooks& hooks) {
   // It is never destroyed: releasing a lost device could hang.
-  the_server = new BackendServer(shared, hooks.open);
-  struct sigaction action{};
-  action.sa_sigaction = on_stray_access;
-  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
-  sigaction(SIGSEGV, &action, nullptr);
+  static auto* const server = new BackendServer(shared, hooks.open);
   try {
     while (const std::optional<std::string> request = hooks.receive())
-      hooks.send(to_text(the_server->reply_to(Json::parse(*request))));
+      hooks.send(to_text(server->reply_to(Json::parse(*request))));
   } catch (const std::bad_alloc&) {
     shared.ran_out_of_memory = true;
   }

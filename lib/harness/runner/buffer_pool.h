@@ -1,10 +1,9 @@
-// A runner's buffers. Host memory lies between two pages that cannot be accessed, and is private to the runner: shared
-// memory would lack huge pages, and time a kernel on other memory than its users have.
+// A runner's buffers, on the host or on a device, as tensors of its backend.
 #pragma once
 
 #include <opsweep/backend.h>
 
-#include <map>
+#include "harness/runner/guarded_memory.h"
 
 namespace opsweep {
 
@@ -16,21 +15,17 @@ class BufferPool {
   void release(std::uint64_t number);
 
   [[nodiscard]] const Tensor& at(std::uint64_t number) const { return in_use_.at(number).bytes; }
-
-  /// For a signal handler: says which buffer's guard page holds `address`, or gives an empty text.
-  [[nodiscard]] std::string_view guard_page_at(const void* address) const;
+  [[nodiscard]] const GuardedMemory& host_memory() const { return host_memory_; }
 
  private:
   struct Buffer {
-    std::shared_ptr<void> mapping;  ///< Null on a device.
     Tensor bytes;
     bool reusable = false;
-    std::string access_before{};
-    std::string access_after{};
   };
 
+  GuardedMemory host_memory_;
   std::map<std::uint64_t, Buffer> in_use_;
-  std::multimap<std::size_t, Buffer> spare_;
+  std::multimap<std::size_t, Tensor> spare_on_device_;
 };
 
 inline TensorInfo byte_tensor(std::size_t count) { return {{static_cast<std::int64_t>(count)}, DataType::qasymm8}; }

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/arithmetic.h"
-#include "support/json.h"
+#include "harness/runner/spelled_case.h"
 
 template <>
 struct fmt::formatter<opsweep::Place> : formatter<std::string_view> {
@@ -23,12 +23,15 @@ std::string listed(std::span<const Place> places) {
   return text + "]";
 }
 
+Json case_for_runner(const Case& valid, bool spell_out) { return spell_out ? spelled_case(valid) : Json(valid.id); }
+
 [[noreturn]] void rethrow(RunnerError kind, const std::string& message) {
   switch (kind) {
     case RunnerError::unsupported: throw Unsupported(message);
     case RunnerError::not_offered: throw NotOffered(message);
     case RunnerError::out_of_memory: throw std::bad_alloc();
     case RunnerError::build: throw BuildError(message);
+    case RunnerError::device_lost: throw DeviceLost(message);
     case RunnerError::other: break;
   }
   throw Error(message);
@@ -50,6 +53,7 @@ Runner::Runner(RunnerLink link) : link_(std::move(link)) {
                                .alignment = answer.at("alignment"),
                                .padding = answer.at("padding"),
                                .plugin = answer.at("plugin")};
+                      spell_out_ = answer.contains("spell_out");
                     }});
   wait();
 }
@@ -66,7 +70,7 @@ Handle Runner::new_handle() {
 std::vector<std::string> Runner::variants(const Case& valid, const Arithmetic& allowed) {
   std::vector<std::string> names;
   steps_.push_back(
-      {to_text({"variants", valid.id, to_string(allowed)}), [&](const Json& answer) { answer.get_to(names); }});
+      {to_text({"variants", case_for_runner(valid, spell_out_), to_string(allowed)}), [&](const Json& answer) { answer.get_to(names); }});
   wait();
   return names;
 }
@@ -83,7 +87,7 @@ PreparedKernel Runner::prepare(const Case& valid, const std::vector<HostTensor>&
     }
   }
   PreparedKernel kernel{new_handle()};
-  steps_.push_back({to_text({"prepare", *kernel.handle, valid.id, choice.variant, choice.group_size, choice.threads,
+  steps_.push_back({to_text({"prepare", *kernel.handle, case_for_runner(valid, spell_out_), choice.variant, choice.group_size, choice.threads,
                              to_string(choice.allowed)}),
                     [&](const Json& answer) {
                       kernel.variant = answer.at(0);

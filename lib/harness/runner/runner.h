@@ -34,6 +34,11 @@ struct KernelChoice {
   Arithmetic allowed{};
 };
 
+/// It is no opsweep::Error, so that the pipeline lets it pass.
+struct DeviceLost : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 struct RunnerLink {
   SharedArea& shared;
   std::function<std::string(std::string request)> exchange;  ///< Gives the reply.
@@ -71,7 +76,7 @@ class Runner {
   /// Times the control again. Reads that must follow the call closely go before it.
   void end_sample(Controlled& sample);
 
-  /// Carries out all that is queued. Throws Unsupported, BuildError, Error or std::bad_alloc for a step that failed.
+  /// Carries out all that is queued. Throws Unsupported, BuildError, Error, DeviceLost or std::bad_alloc for a step that failed.
   void wait();
   /// Forgets the queued steps, whose visitors an exception may have left dangling.
   void abandon();
@@ -87,6 +92,7 @@ class Runner {
 
   RunnerLink link_;
   BackendInfo info_;
+  bool spell_out_ = false;
   std::vector<Step> steps_;
   std::size_t shared_used_ = 0;
   std::uint64_t handles_ = 0;

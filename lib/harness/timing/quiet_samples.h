@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "harness/timing/control.h"
+#include "harness/timing/sampler.h"
 
 namespace opsweep {
 
@@ -16,10 +17,10 @@ struct QuietSamples {
 
 /// The samples in the fastest steady state that enough of them share: a rarer one is a core waking up.
 /// They are picked by their controls alone, never by their own times, so a kernel's slow runs stay in.
-QuietSamples keep_quietest(std::vector<Controlled> all);
+QuietSamples keep_quietest(std::vector<Controlled> all, std::size_t most = max_samples);
 
 /// As collect_samples, but those whose control shows a disturbance are left out, and taken again while `seconds` last.
 QuietSamples collect_quiet_samples(const BackendInfo& backend, const std::function<Controlled()>& sample,
-                                   double seconds);
+                                   double seconds, std::size_t most);
 
 }  // namespace opsweep

@@ -17,7 +17,7 @@ class SilentReporter final : public benchmark::BenchmarkReporter {
 
 }  // namespace
 
-std::vector<double> collect_samples(const std::function<double()>& sample, double seconds) {
+std::vector<double> collect_samples(const std::function<double()>& sample, double seconds, std::size_t most) {
   // Under manual timing the loop has no cap on wall time and cannot be left, so a pilot sizes it.
   // The pilot also warms up clocks and code, and stands as the only sample if it used all the time.
   using Clock = std::chrono::steady_clock;
@@ -31,7 +31,7 @@ std::vector<double> collect_samples(const std::function<double()>& sample, doubl
     elapsed = std::chrono::duration<double>(Clock::now() - start).count();
   }
   const auto count = static_cast<benchmark::IterationCount>(
-      std::clamp((seconds - elapsed) / elapsed * pilots, 0.0, double{max_samples}));
+      std::clamp((seconds - elapsed) / elapsed * pilots, 0.0, static_cast<double>(most)));
   if (count == 0) return {pilot};
 
   std::vector<double> samples;

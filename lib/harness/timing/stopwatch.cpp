@@ -32,13 +32,13 @@ Timing Stopwatch::time(const BackendInfo& backend, const TakeSamples& take, cons
     ready.pop_back();
     return next;
   };
-  const auto [times, control_ns] = collect_quiet_samples(backend, sample, options_.max_seconds);
+  const auto [times, control_ns] = collect_quiet_samples(backend, sample, options_.max_seconds, options_.most_samples);
   const Quartiles spread = quartiles(times);
   return {.median_ns = spread.median,
           .q1_ns = spread.q1,
           .q3_ns = spread.q3,
           .samples = times.size(),
-          .clock = backend.memory == Memory::opencl ? "device" : "host",
+          .clock = backend.memory == Memory::host ? "host" : "device",
           .cache = std::string(name_of(options_.cache)),
           .bytes = work.bytes,
           .operations = work.operations,
@@ -67,7 +67,7 @@ double Stopwatch::measure_copy(Runner& runner, std::uint64_t bytes) const {
   const GuardedTensor to(runner, half, {.for_timing = true}, "the copy's output");
   from.fill(std::byte{0x3B}, {});  // Untouched memory would all be the same page.
   const std::array places{from.place(), to.place()};
-  const Stopwatch quicker({options_.cache, options_.max_seconds / 2});
+  const Stopwatch quicker({options_.cache, options_.max_seconds / 2, options_.most_samples});
   double best = HUGE_VAL;
   for (const PreparedKernel& copy : runner.prepare_copies(half.elements())) {
     const auto take = [&](std::size_t count) {

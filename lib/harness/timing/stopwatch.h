@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "harness/runner/runner.h"
+#include "harness/timing/sampler.h"
 #include "harness/verdict/result.h"
 
 namespace opsweep {
@@ -15,6 +16,7 @@ constexpr std::array<std::string_view, 2> choice_names(Cache /*tag*/) { return {
 struct TimingOptions {
   Cache cache = Cache::cold;
   double max_seconds = 0.5;  ///< Of wall time, for one case on one backend.
+  std::size_t most_samples = max_samples;
 };
 
 /// The samples that a runner takes in a row, on one set of tensors.

@@ -25,7 +25,7 @@ Layout layout_of(const BackendInfo& backend, const TensorInfo& info, const Place
   const std::size_t alignment = std::max(backend.alignment, traits_of(info.dtype).alignment);
   const std::size_t shift = round_up(placement.misalign * size_of(info.dtype), alignment);
   const std::size_t used = extent_bytes(info, placement.strides) + backend.padding;
-  if (backend.memory == Memory::opencl) {
+  if (backend.memory != Memory::host) {
     // A simulator sees a stray read only if it leaves the buffer.
     const std::size_t guard = backend.emulated ? 0 : least_guard;
     const std::size_t front = round_up(guard, alignment) + shift;

@@ -44,7 +44,8 @@ std::vector<std::string_view> usual_declarations(const Operation& operation, Dat
     return {"steps=f16", "sums=f16", "steps=bf16"};
   // An absolute error of exp adds up over a line, and would pass anything.
   if (op == "softmax" || op == "log_softmax") return {"functions=1e-5:0", "functions=1e-4:0", "functions=1e-3:0"};
-  if (op != "activation") return {};
+  // A user's own operator may have a product in it. No other's bound depends on the operands.
+  if (op != "activation") return {"operands=tf32"};
   return {"functions=0:2e-7", "functions=1e-6:0",    "functions=0:1e-6",   "functions=1e-6:1e-6", "functions=1e-5:0",
           "functions=0:1e-5", "functions=1e-5:1e-5", "functions=1e-4:0",   "functions=0:1e-4",    "functions=1e-4:1e-4",
           "functions=1e-3:0", "functions=0:1e-3",    "functions=1e-3:1e-3"};

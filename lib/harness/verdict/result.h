@@ -80,6 +80,7 @@ struct Result {
   double duration_ns = 0;
   std::optional<Known> known{};
   std::string arithmetic{};           ///< What it was judged under, as text. Empty if it was not judged.
+  std::string bound{};                ///< Of a user's operator in Python: "estimated", or "given" by its reference.
   std::string meets{};                ///< Of a wrong output: the tightest arithmetic that would pass it.
   std::vector<std::string> probes{};  ///< The fills of the probes that it passed before it was timed.
   std::uint64_t threads = 0;          ///< Set where it failed with other threads than the report's.

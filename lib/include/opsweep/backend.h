@@ -18,7 +18,8 @@ struct Access;
 
 class Tuning;
 
-enum class Memory { host, opencl };
+/// Only the program's Python kernels have `cuda`.
+enum class Memory { host, opencl, cuda };
 
 struct BackendInfo {
   std::string name{};

@@ -2,6 +2,7 @@
 // and judged, like any other.
 #pragma once
 
+#include <opsweep/arithmetic.h>
 #include <opsweep/operation.h>
 
 #include <functional>
@@ -31,5 +32,13 @@ struct CustomOperator {
 /// Throws InvalidArgument if the name is taken or the description is unsound. No other thread may be using the
 /// library, and iterators into `operators()` become invalid.
 OPSWEEP_API void register_operator(CustomOperator custom);
+
+/// A reference whose bounds depend on what the kernel is allowed.
+using ReferenceUnderArithmetic =
+    std::function<void(const Params& params, const std::vector<TensorInfo>& inputs,
+                       const std::vector<const void*>& data, const Arithmetic& arithmetic, std::span<ExactValue> exact)>;
+
+/// The same with such a reference in place of `custom.reference`.
+OPSWEEP_API void register_operator(CustomOperator custom, ReferenceUnderArithmetic reference);
 
 }  // namespace opsweep

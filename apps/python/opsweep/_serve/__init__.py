@@ -1,0 +1,1 @@
+"""What runs in the Python processes that the program starts."""

@@ -1,0 +1,1 @@
+"""`opsweep import`: vector folders from models, and from ONNX's operator tests."""

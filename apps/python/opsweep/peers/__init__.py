@@ -1,0 +1,1 @@
+"""Kernel files for other libraries. Each name without an underscore in front is a backend."""

@@ -1,0 +1,5 @@
+"""PyTorch as its users call it."""
+
+from ._torch import add_kernels
+
+add_kernels(compiled=False)
