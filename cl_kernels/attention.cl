@@ -8,49 +8,15 @@
 //
 // Build options: CACHE_TYPE, of the keys and values; ROWS, at most the size of a work-group; VALUE_WIDTH, the elements
 // of a value that a work-item takes. attention_task.cl has the rest.
-#include "activation_forms.cl"
-#include "attention_task.cl"
+#include "attention_tiles.cl"
 
 #define KEY_WIDTH (16 / SIZE_OF(CACHE_TYPE))
 #define EACH_ROW(row) UNROLL for (int row = 0; row < ROWS; ++row)
 // The most work-items that share out a block's keys for one packet of the values. Each costs a barrier at the end.
 #define MAX_SHARES 16
 
-DEFINE_TEAM_REDUCTION(team_float_max, float, fmax)
-
-typedef struct {
-  int begin, end;  // The keys that it sees. A row past the last sees none.
-  uint line;       // Counts through the queries of all batches and heads.
-  uint mask_start;
-} Row;
-
-// `head` counts through the key heads of all batches.
-INLINE Row describe_row(Attention task, uint head, uint row, int length) {
-  const uint query = row / task.group;
-  const uint batch = head / task.key_heads;
-  const uint query_head = head % task.key_heads * task.group + row % task.group;
-  const int next = (task.causal == CAUSAL_FIRST ? 0 : length - (int)task.queries) + (int)query + 1;
-  Row described;
-  described.begin = task.window > 0 && next > (int)task.window ? next - (int)task.window : 0;
-  described.end = query >= task.queries ? 0 : task.causal == NOT_CAUSAL ? length : min(next, length);
-  described.line = (batch * task.key_heads * task.group + query_head) * task.queries + query;
-  described.mask_start =
-      batch * task.mask_strides[0] + query_head * task.mask_strides[1] + query * task.mask_strides[2];
-  return described;
-}
-
 // In local memory, a row of queries is padded with zeros to whole packets. The sums later take the queries' place.
 INLINE uint row_pitch(Attention task) { return (max(task.depth, task.value_depth) + 7) / 8 * 8; }
-
-// -infinity for a key that the row does not see, whatever the key holds.
-INLINE float logit_of(float dot, int key, Row row, Input mask, Attention task) {
-  if (key < row.begin || key >= row.end) return -INFINITY;
-  float logit = dot * task.scale;
-  if (task.softcap > 0) logit = task.softcap * tanh_from_exp2(logit * (2 * M_LOG2E_F / task.softcap));
-  const float added =
-      task.has_mask ? load_any_float(mask, task.query_type, row.mask_start + key * task.mask_strides[3]) : 0;
-  return added == -INFINITY ? added : logit + added;
-}
 
 INLINE void find_dots(float* dots, Input keys, uint start, local const float* queries, Attention task) {
   UNROLL_LOADS for (uint d = 0; d < task.depth; d += KEY_WIDTH) {
@@ -76,8 +42,8 @@ INLINE void add_value(float sums[ROWS][VALUE_WIDTH], Input values, uint start, u
   }
 }
 
-// From the slowest to the fastest, work-groups count: key head, tile, split, pass. `query_memory` has ROWS rows of
-// row_pitch floats, `weights` ROWS floats for each work-item, and `scratch` a word for each.
+// `query_memory` has ROWS rows of row_pitch floats, `weights` ROWS floats for each work-item, and `scratch` a word for
+// each.
 kernel void attend(INPUT(q), INPUT(keys), INPUT(values), INPUT(mask), INPUT(lengths), OUTPUT(y), Attention task,
                    global float* partials, local float4* query_memory, local float* weights, local uint* scratch) {
   local Row rows[ROWS];
@@ -92,50 +58,33 @@ kernel void attend(INPUT(q), INPUT(keys), INPUT(values), INPUT(mask), INPUT(leng
   local float* queries = (local float*)query_memory;
   const uint item = get_local_id(0);
   const uint items = get_local_size(0);
-  const uint pass = (uint)get_group_id(0) % task.passes;
-  const uint split = (uint)get_group_id(0) / task.passes % task.splits;
-  const uint tile = (uint)get_group_id(0) / task.passes / task.splits;
-  const uint tiles_per_head = (task.group * task.queries + ROWS - 1) / ROWS;
-  const uint head = tile / tiles_per_head;
-  // Under a causal mask the last rows have the most keys, so they start first.
-  const uint first_row = (tiles_per_head - 1 - tile % tiles_per_head) * ROWS;
-  const uint row_count = min(task.group * task.queries - first_row, (uint)ROWS);
-  const uint batch = head / task.key_heads;
-  const int length = task.has_lengths ? clamp(load_int(lengths, S32, batch), 0, (int)task.keys) : task.keys;
-  const uint first_key = batch * task.key_strides[0] + head % task.key_heads * task.key_strides[1];
-  const uint first_value = batch * task.value_strides[0] + head % task.key_heads * task.value_strides[1];
-
-  if (item < ROWS) rows[item] = describe_row(task, head, first_row + item, length);
-  barrier(CLK_LOCAL_MEM_FENCE);
+  const Tile tile = locate_tile(task, lengths, rows);
   for (uint i = item; i < ROWS * row_pitch(task); i += items) {
     const uint row = i / row_pitch(task);
     const uint d = i % row_pitch(task);
-    queries[i] =
-        row < row_count && d < task.depth ? load_any_float(q, task.query_type, rows[row].line * task.depth + d) : 0;
+    queries[i] = row < tile.row_count && d < task.depth
+                     ? load_any_float(q, task.query_type, rows[row].line * task.depth + d)
+                     : 0;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  // This split's share of the keys that any row sees.
-  const int seen = max(rows[row_count - 1].end - rows[0].begin, 0);
-  const int per_split = (seen + task.splits - 1) / task.splits;
-  const int begin = rows[0].begin + min((int)split * per_split, seen);
-  const int end = min(begin + per_split, rows[0].begin + seen);
   // This work-item's parts in the phases of the weights and of the values.
   const uint team = items / ROWS;
   const uint own_row = item / team;
   const uint packets = min((task.value_depth + VALUE_WIDTH - 1) / VALUE_WIDTH, items);
   const uint shares = min(items / packets, (uint)MAX_SHARES);
   const uint share = item / packets;
-  const uint column = (pass * packets + item % packets) * VALUE_WIDTH;
+  const uint column = (tile.pass * packets + item % packets) * VALUE_WIDTH;
 
   float peak = -FLT_MAX;
   float total = 0;
   float sums[ROWS][VALUE_WIDTH] = {{0}};
-  for (int block = begin; block < end; block += items) {
+  for (int block = tile.begin; block < tile.end; block += items) {
     const int key = block + item;
     float dots[ROWS] = {0};
-    if (key < end) find_dots(dots, keys, first_key + key * task.key_strides[2], queries, task);
-    EACH_ROW(row) weights[row * items + item] = key < end ? logit_of(dots[row], key, rows[row], mask, task) : -INFINITY;
+    if (key < tile.end) find_dots(dots, keys, tile.first_key + key * task.key_strides[2], queries, task);
+    EACH_ROW(row)
+    weights[row * items + item] = key < tile.end ? logit_of(dots[row], key, rows[row], mask, task) : -INFINITY;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     local float* own = weights + own_row * items + item % team;
@@ -150,9 +99,9 @@ kernel void attend(INPUT(q), INPUT(keys), INPUT(values), INPUT(mask), INPUT(leng
     barrier(CLK_LOCAL_MEM_FENCE);
 
     EACH_ROW(row) { UNROLL for (int i = 0; i < VALUE_WIDTH; ++i) sums[row][i] *= shrinks[row]; }
-    const uint count = share < shares ? min((uint)(end - block), items) : 0;
+    const uint count = share < shares ? min((uint)(tile.end - block), items) : 0;
     UNROLL_LOADS for (uint j = share; j < count; j += shares)
-        add_value(sums, values, first_value + (block + j) * task.value_strides[2], column, weights + j, task);
+        add_value(sums, values, tile.first_value + (block + j) * task.value_strides[2], column, weights + j, task);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
@@ -170,9 +119,9 @@ kernel void attend(INPUT(q), INPUT(keys), INPUT(values), INPUT(mask), INPUT(leng
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  const uint first_column = pass * packets * VALUE_WIDTH;
+  const uint first_column = tile.pass * packets * VALUE_WIDTH;
   const uint columns = min(packets * VALUE_WIDTH, task.value_depth - first_column);
-  for (uint i = item; i < row_count * columns; i += items) {
+  for (uint i = item; i < tile.row_count * columns; i += items) {
     const uint row = i / columns;
     const uint d = first_column + i % columns;
     const float sum = queries[row * row_pitch(task) + d];
@@ -181,7 +130,7 @@ kernel void attend(INPUT(q), INPUT(keys), INPUT(values), INPUT(mask), INPUT(leng
                       weighted_mean(sum, peaks_and_totals[row].y));
       continue;
     }
-    global float* partial = partials + partial_at(task, rows[row].line, split);
+    global float* partial = partials + partial_at(task, rows[row].line, tile.split);
     partial[d] = sum;
     if (d == 0) vstore2(peaks_and_totals[row], 0, partial + task.value_depth);
   }

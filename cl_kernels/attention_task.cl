@@ -1,4 +1,4 @@
-// What attention's two kernels share. `AttentionTask` in lib/ops/attention.h defines the terms and most fields.
+// What attention's kernels share. `AttentionTask` in lib/ops/attention.h defines the terms and most fields.
 //
 // Where a tile's keys are split among work-groups, each leaves a partial result for each row: the sums of its values
 // times their weights, then the peak that those weights are relative to, then their total.

@@ -24,6 +24,14 @@ INLINE void begin_copy_if(bool wanted, local uint4* to, global const uint4* from
                : "memory");
 }
 
+// Gives zeros, and reads nothing, unless `wanted`.
+INLINE void begin_copy_or_zeros(bool wanted, local uint4* to, global const uint4* from) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+               :
+               : "r"((uint)(size_t)to), "l"(from), "r"(wanted ? 16 : 0)
+               : "memory");
+}
+
 INLINE void commit_copies(void) { asm volatile("cp.async.commit_group;" : : : "memory"); }
 
 // Waits until at most the latest `batches`, a constant, are in flight.

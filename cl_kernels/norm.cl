@@ -14,6 +14,7 @@ enum { ABSENT, LIKE_INPUT, WIDE };
 typedef struct {
   uint lines, length, team, weights, biases;
   float epsilon;
+  uint ahead;  // Elements by which prefetches lead loads.
 } Norm;
 CHECK_HOST_SIZE(Norm);
 
@@ -77,6 +78,14 @@ kernel void norm_lines(INPUT(x), OUTPUT(y), INPUT(w), INPUT(b), Norm norm, local
   const uint step = norm.team * WIDTH;
   Packet held[HELD];
   UNROLL for (int p = 0; p < HELD; ++p) held[p] = load_packet(x, TYPE, WIDTH, first + p * step, 0, end);
+  // Barriers make the loads come in bursts, so each team prefetches a later line.
+  if (NVIDIA) {
+    const uint line_elements = CACHE_LINE_BYTES / SIZE_OF(TYPE);
+    const uint last = min(end + norm.ahead, norm.lines * norm.length);
+    for (uint at = begin + norm.ahead + (first - begin) / WIDTH * line_elements; at < last;
+         at += norm.team * line_elements)
+      prefetch_line(x + (size_t)at * SIZE_OF(TYPE));
+  }
 
   float mean = 0;
 #if CENTRED

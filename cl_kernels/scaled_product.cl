@@ -4,9 +4,8 @@
 // the same activations. A team is PANEL work-items; the teams of a group take turns along the depth, a block each, and
 // add up their sums at the end.
 //
-// Build options: those of weight_formats.cl; ROWS; QUANTIZED, 1 if the activations are QuantizedSlices, and not floats.
-#include "scaled_layer.cl"
-#include "weight_formats.cl"
+// Build options: those of scaled_panels.cl; ROWS; QUANTIZED, 1 if the activations are QuantizedSlices, and not floats.
+#include "scaled_panels.cl"
 
 #if QUANTIZED
 
@@ -74,32 +73,23 @@ INLINE void add_slice(float* sums, const Slice* weights, global const RowSlice* 
 
 // From the slowest to the fastest, work-groups count: set, panel, tile of rows. `scratch` has ROWS floats for each
 // work-item.
-kernel void multiply_panels(OUTPUT(y), INPUT(bias), ScaledLayer layer, global const RowSlice* activations, Input packed,
-                            global const float2* groups, local float* scratch) {
+kernel void multiply_panels(OUTPUT(y), INPUT(bias), ScaledLayer layer, Input packed, global const float* groups,
+                            global const RowSlice* activations, local float* scratch) {
   OPEN(y);
   OPEN(bias);
-  const uint tiles = (layer.rows + ROWS - 1) / ROWS;
-  const uint panel = (uint)get_group_id(0) / tiles;
-  const uint row_in_set = (uint)get_group_id(0) % tiles * ROWS;
-  const uint first_row = panel / layer.panels * layer.rows + row_in_set;
-  const uint row_count = min(layer.rows - row_in_set, (uint)ROWS);
-  const uint lane = (uint)get_local_id(0) % PANEL;
-  const uint team = (uint)get_local_id(0) / PANEL;
+  const uint panel_index = (uint)get_group_id(0) / tiles_in_set(layer, ROWS);
+  const Rows tile =
+      rows_of_tile(layer, panel_index / layer.panels, (uint)get_group_id(0) % tiles_in_set(layer, ROWS), ROWS);
+  const Panel panel = panel_at(layer, packed, groups, panel_index, (uint)get_local_id(0) % PANEL);
   const uint teams = (uint)get_local_size(0) / PANEL;
-  const uint blocks = layer.slices / SLICES;
 
   // Rows past the last read the last again, and are not stored.
   global const RowSlice* rows[ROWS];
   UNROLL for (uint row = 0; row < ROWS; ++row) rows[row] =
-      activations + (size_t)(first_row + min(row, row_count - 1)) * layer.slices;
+      activations + (size_t)(tile.first + min(row, tile.count - 1)) * layer.slices;
   float sums[ROWS] = {0};
-  UNROLL_BLOCKS for (uint b = team; b < blocks; b += teams) {
-    Block block = {packed + ((size_t)panel * blocks + b) * PANEL_BLOCK_BYTES, lane};
-#if FORMAT == UINT4 || FORMAT == QASYMM8_SIGNED
-    UNROLL for (int i = 0; i < 2; ++i) block.groups[i] =
-        groups[(panel % layer.panels * layer.groups + ((32 * b + 16 * i / RUN * RUN) >> layer.group_shift)) * PANEL +
-               lane];
-#endif
+  UNROLL_BLOCKS for (uint b = (uint)get_local_id(0) / PANEL; b < layer.slices / SLICES; b += teams) {
+    const Block block = block_at(panel, b);
     UNROLL_SLICES for (uint within = 0; within < SLICES; ++within) {
       const Slice weights = unpack(block, within);
       add_slice(sums, &weights, rows, b * SLICES + within);
@@ -107,12 +97,5 @@ kernel void multiply_panels(OUTPUT(y), INPUT(bias), ScaledLayer layer, global co
   }
 
   UNROLL for (int row = 0; row < ROWS; ++row) scratch[row * get_local_size(0) + get_local_id(0)] = sums[row];
-  barrier(CLK_LOCAL_MEM_FENCE);
-  const uint column = panel % layer.panels * PANEL + lane;
-  for (uint row = team; row < row_count && column < layer.columns; row += teams) {
-    float sum = layer.has_bias ? load_any_float(bias, layer.bias_type, column) : 0;
-    for (uint other = 0; other < teams; ++other) sum += scratch[(row * teams + other) * PANEL + lane];
-    store_any_float(y, layer.output_type, (first_row + row) * layer.columns + column,
-                    clamp_keeping_nan(sum, layer.low, layer.high));
-  }
+  store_team_sums(y, bias, layer, panel_index, tile, scratch);
 }

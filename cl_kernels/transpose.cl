@@ -43,6 +43,9 @@ kernel void copy_packets(INPUT(x), OUTPUT(y), Grid grid) {
 
 #else
 
+// The elements that a work-item has in flight.
+#define BATCH (WIDTH / 4)
+
 // A square for each work-group, which passes through local memory so that both its reads and its writes coalesce.
 // `sizes` are those of the first two dimensions. `strides` has the first's in the input, and the second's in the
 // output.
@@ -55,14 +58,21 @@ kernel void copy_tiles(INPUT(x), OUTPUT(y), Grid grid, uint2 sizes, uint2 stride
   const uint along_first = sizes.x - modulo(get_group_id(0), grid.dimensions[0].size) * WIDTH;
   const uint along_second =
       sizes.y - modulo(quotient(get_group_id(0), grid.dimensions[0].size), grid.dimensions[1].size) * WIDTH;
-  UNROLL_LOADS for (uint i = get_local_id(0); i < WIDTH * WIDTH; i += get_local_size(0)) {
-    if (i / WIDTH < along_first && i % WIDTH < along_second)
-      tile[i / WIDTH][i % WIDTH] = load_bits(x, TYPE, at.x + i / WIDTH * strides.x + i % WIDTH);
+  // Places outside the tensor read its edge again, since a branch would keep the loads from overlapping.
+  for (uint first = get_local_id(0); first < WIDTH * WIDTH / BATCH; first += get_local_size(0)) {
+    const uint column = min(first % WIDTH, along_second - 1);
+    uint bits[BATCH];
+    UNROLL for (int i = 0; i < BATCH; ++i) bits[i] =
+        load_bits(x, TYPE, at.x + min(first / WIDTH + i * (WIDTH / BATCH), along_first - 1) * strides.x + column);
+    UNROLL for (int i = 0; i < BATCH; ++i) tile[first / WIDTH + i * (WIDTH / BATCH)][first % WIDTH] = bits[i];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint i = get_local_id(0); i < WIDTH * WIDTH; i += get_local_size(0)) {
-    if (i % WIDTH < along_first && i / WIDTH < along_second)
-      store_bits(y, TYPE, at.y + i / WIDTH * strides.y + i % WIDTH, tile[i % WIDTH][i / WIDTH]);
+  for (uint first = get_local_id(0); first < WIDTH * WIDTH / BATCH; first += get_local_size(0)) {
+    UNROLL for (int i = 0; i < BATCH; ++i) {
+      const uint row = first / WIDTH + i * (WIDTH / BATCH);
+      if (first % WIDTH < along_first && row < along_second)
+        store_bits(y, TYPE, at.y + row * strides.y + first % WIDTH, tile[first % WIDTH][row]);
+    }
   }
 }
 

@@ -10,6 +10,7 @@
 //   RUN                            the weights that share a scale: 16 or 32
 //   PANEL                          0 to read blocks as they are stored. Otherwise the columns of a panel, whose block
 //                                  is [packet][column], then [column] of the leading word and of the short field.
+//   KEEP_NIBBLES                   if defined, the codes of mxfp4 are its 4-bit floats as they are
 #pragma once
 
 #include "packets.cl"
@@ -29,13 +30,23 @@ typedef struct {
 
 #if PANEL
 INLINE uint4 packet_in(Block block, uint packet) {
-  return ((global const uint4*)block.start)[packet * PANEL + block.column];
+  global const uint4* at = (global const uint4*)block.start + block.column + packet * PANEL;
+#if NVIDIA >= 70 && SLICES == 1
+  // Nothing reads it again, so it leaves the L1 cache to the activations.
+  uint a, b, c, d;
+  asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+               : "l"(at));
+  return (uint4)(a, b, c, d);
+#else
+  return *at;
+#endif
 }
-INLINE uint leading_word(Block block) { return ((global const uint*)block.start)[(WORDS - 1) * PANEL + block.column]; }
-INLINE ushort short_field(Block block) { return ((global const ushort*)block.start)[2 * WORDS * PANEL + block.column]; }
+INLINE uint leading_word(Block block) { return ((global const uint*)block.start + block.column)[(WORDS - 1) * PANEL]; }
+INLINE ushort short_field(Block block) { return ((global const ushort*)block.start + block.column)[2 * WORDS * PANEL]; }
 #else
 INLINE uint4 packet_in(Block block, uint packet) {
-  return as_uint4(vload16(packet, block.start + FIRST_WORD_BYTE + 4 * LEADING_WORDS));
+  return words_of(load_unaligned(block.start + FIRST_WORD_BYTE + 4 * LEADING_WORDS, QASYMM8, 16, 16 * packet));
 }
 INLINE uint leading_word(Block block) { return as_uint(vload4(0, block.start + FIRST_WORD_BYTE)); }
 INLINE ushort short_field(Block block) {
@@ -43,15 +54,44 @@ INLINE ushort short_field(Block block) {
 }
 #endif
 
+// A slice of a larger block needs a packet of scales, two of low bits, and but for q4_k two of high bits.
+#define PACKETS_READ (SLICES == 1 ? WORDS / 4 : FORMAT == Q4_K ? 3 : 5)
+
+// What one slice needs of its block. Fetching it does not wait for memory; decoding it does.
+typedef struct {
+  uint4 packets[PACKETS_READ];
+  uint leading_word;
+  ushort short_field;
+  float2 groups[2];
+} StoredSlice;
+
+// `within` is the slice's place in its block.
+INLINE uint packet_read(int i, uint within) {
+  if (SLICES == 1) return i;
+  if (i == 0) return FORMAT == Q6_K ? 12 : 0;
+  if (i < 3)
+    return i - 1 + (FORMAT == Q6_K ? within / 4 * 4 + within % 2 * 2 : within / 2 * 2 + (FORMAT == Q5_K ? 3 : 1));
+  return i - 3 + (FORMAT == Q6_K ? 8 + within / 4 * 2 : 1);
+}
+
+INLINE StoredSlice fetch(Block block, uint within) {
+  StoredSlice stored;
+  UNROLL for (int i = 0; i < PACKETS_READ; ++i) stored.packets[i] = packet_in(block, packet_read(i, within));
+  stored.leading_word = LEADING_WORDS > 0 ? leading_word(block) : 0;
+  stored.short_field = SHORT_BYTES > 0 ? short_field(block) : 0;
+  UNROLL for (int i = 0; i < 2; ++i) stored.groups[i] = block.groups[i];
+  return stored;
+}
+
 #if IS_FLOAT(FORMAT)
 
 typedef struct {
   Packet packets[WORDS / 4];
 } Slice;
 
-INLINE Slice unpack(Block block, uint within) {
+INLINE Slice decode(StoredSlice stored, uint within) {
   Slice slice;
-  UNROLL for (int p = 0; p < WORDS / 4; ++p) slice.packets[p] = packet_of(packet_in(block, p));
+  UNROLL for (int p = 0; p < WORDS / 4; ++p) slice.packets[p] = packet_of(stored.packets[p]);
   return slice;
 }
 
@@ -95,52 +135,57 @@ INLINE float six_bits(uint own, uint low_bits, uint within) {
   return within < 4 ? byte & 63 : (low_bits >> (within % 4 * 8) & 15) | (byte >> 2 & 48);
 }
 
-// `within` is the slice's place in its block.
-INLINE Slice unpack(Block block, uint within) {
+INLINE Slice decode(StoredSlice stored, uint within) {
 #if FORMAT == QASYMM8_SIGNED
-  return slice_of(packet_in(block, 0), packet_in(block, 1), block.groups[0], block.groups[1]);
+  return slice_of(stored.packets[0], stored.packets[1], stored.groups[0], stored.groups[1]);
 #elif FORMAT == Q8_0
-  const float2 scaling = (float2)(half_to_float(short_field(block)), 0);
-  return slice_of(packet_in(block, 0), packet_in(block, 1), scaling, scaling);
+  const float2 scaling = (float2)(half_to_float(stored.short_field), 0);
+  return slice_of(stored.packets[0], stored.packets[1], scaling, scaling);
 #elif HAS_MINIMUM
-  const uint4 head = packet_in(block, 0);
+  const uint4 head = stored.packets[0];
   const float2 scaling = (float2)(half_to_float((ushort)head.x) * six_bits(head.y, head.w, within),
                                   half_to_float((ushort)(head.x >> 16)) * six_bits(head.z, head.w >> 4, within));
   uint4 codes[2];
   UNROLL for (int i = 0; i < 2; ++i) {
-    codes[i] = field_of_bytes(packet_in(block, (FORMAT == Q5_K ? 3 : 1) + within / 2 * 2 + i), within % 2 * 4, 15);
-    if (FORMAT == Q5_K) codes[i] |= field_of_bytes(packet_in(block, 1 + i), within, 1) * 16u;
+    codes[i] = field_of_bytes(stored.packets[1 + i], within % 2 * 4, 15);
+#if FORMAT == Q5_K
+    codes[i] |= field_of_bytes(stored.packets[3 + i], within, 1) * 16u;
+#endif
   }
   return slice_of(codes[0], codes[1], scaling, scaling);
 #elif FORMAT == Q6_K
-  const uint4 all_scales = packet_in(block, 12);
+  const uint4 all_scales = stored.packets[0];
   const uint2 half_of_them = within < 4 ? all_scales.xy : all_scales.zw;
   const uint scales = (within % 4 < 2 ? half_of_them.x : half_of_them.y) >> (within % 2 * 16);
   uint4 codes[2];
   float2 scalings[2];
   UNROLL for (int i = 0; i < 2; ++i) {
-    const uint4 low = field_of_bytes(packet_in(block, within / 4 * 4 + within % 2 * 2 + i), within % 4 / 2 * 4, 15);
-    codes[i] = low | field_of_bytes(packet_in(block, 8 + within / 4 * 2 + i), within % 4 * 2, 3) * 16u;
-    scalings[i] = (float2)(half_to_float(short_field(block)) * as_char((uchar)(scales >> (8 * i))), 32);
+    const uint4 low = field_of_bytes(stored.packets[1 + i], within % 4 / 2 * 4, 15);
+    codes[i] = low | field_of_bytes(stored.packets[3 + i], within % 4 * 2, 3) * 16u;
+    scalings[i] = (float2)(half_to_float(stored.short_field) * as_char((uchar)(scales >> (8 * i))), 32);
   }
   return slice_of(codes[0], codes[1], scalings[0], scalings[1]);
 #else
   // The first 16 codes are the low halves of a packet's bytes, and the rest their high halves.
-  const uint4 low = field_of_bytes(packet_in(block, 0), 0, 15);
-  const uint4 high = field_of_bytes(packet_in(block, 0), 4, 15);
+  const uint4 low = field_of_bytes(stored.packets[0], 0, 15);
+  const uint4 high = field_of_bytes(stored.packets[0], 4, 15);
 #if FORMAT == UINT4
-  return slice_of(low, high, block.groups[0], block.groups[1]);
+  return slice_of(low, high, stored.groups[0], stored.groups[1]);
 #elif FORMAT == Q4_0
-  const float2 scaling = (float2)(half_to_float(short_field(block)), 8);
+  const float2 scaling = (float2)(half_to_float(stored.short_field), 8);
   return slice_of(low, high, scaling, scaling);
 #elif FORMAT == Q5_0
-  const float2 scaling = (float2)(half_to_float(short_field(block)), 16);
-  return slice_of(low | fifth_bits(leading_word(block)), high | fifth_bits(leading_word(block) >> 16), scaling,
+  const float2 scaling = (float2)(half_to_float(stored.short_field), 16);
+  return slice_of(low | fifth_bits(stored.leading_word), high | fifth_bits(stored.leading_word >> 16), scaling,
                   scaling);
 #elif FORMAT == MXFP4
   // The byte is a float's exponent, but for 0, whose 2^-127 is subnormal.
-  const float2 scaling = (float2)(as_float(max((uint)short_field(block) << 23, 1u << 22)) * 0.5f, 12);
+  const float2 scaling = (float2)(as_float(max((uint)stored.short_field << 23, 1u << 22)) * 0.5f, 12);
+#ifdef KEEP_NIBBLES
+  return slice_of(low, high, scaling, scaling);
+#else
   return slice_of(mxfp4_codes(low), mxfp4_codes(high), scaling, scaling);
+#endif
 #else
 #error "weight_formats.cl cannot unpack this FORMAT"
 #endif
@@ -159,3 +204,5 @@ INLINE float weight_in(const Slice* slice, int k) {
 }
 
 #endif
+
+INLINE Slice unpack(Block block, uint within) { return decode(fetch(block, within), within); }

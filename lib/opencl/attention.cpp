@@ -1,5 +1,5 @@
-// Launches cl_kernels/attention.cl, and attention_merge.cl where the keys are split. The variants differ in the rows of
-// a tile, which all share each key that is read.
+// Chooses and launches the kernels of attention. The variants differ in the rows of a tile, which all share each key
+// that is read. Those named tensor_ are cl_kernels/attention_tensor.cl, and the others attention.cl.
 #include "ops/attention.h"
 
 #include <utility>
@@ -40,54 +40,121 @@ struct AttentionArgument {
   std::uint32_t splits = 1, passes = 1;
 };
 
-void launch_attention(Plan& plan, const Problem& problem, const Limits& limits, std::size_t rows) {
-  const ops::AttentionTask task(problem);
-  const DataType cache_type = problem.inputs[1].dtype;
-  // A work-item has a sum for each row and each of these elements, and 64 of them are what its registers allow.
-  const std::size_t value_width = std::min(packet_bytes / size_of(cache_type), 64 / rows);
-  const Defines sized = Defines().struct_size("Attention", sizeof(AttentionArgument));
-  const Entry entry =
-      plan.kernel("attention.cl", "attend",
-                  Defines(sized).set("CACHE_TYPE", cache_type).set("ROWS", rows).set("VALUE_WIDTH", value_width));
-  const std::size_t group = std::max(plan.group_size(entry, limits.is_cpu ? 32 : 128), rows);
+/// The build options of attention_tensor.cl.
+struct TensorTiling {
+  std::size_t warps = 4;
+  std::size_t bands = 1;
+  std::size_t keys = 64;
+  std::size_t buffers = 2;
+  std::size_t registers = 255;
+  std::size_t resident = 2;  ///< The keys are split until each compute unit has so many work-groups.
+};
 
-  AttentionArgument argument(task, problem.output.dtype);
-  const std::size_t tiles = task.batches * task.key_heads * ceil_div(task.rows(), rows);
-  // Enough splits for several groups on each compute unit, while each keeps two blocks of keys.
-  argument.splits =
-      word(std::min(ceil_div(8 * limits.compute_units, tiles), ceil_div(task.most_keys(rows), 2 * group)));
-  argument.passes = word(ceil_div(task.value_depth, value_width * group));
-  const std::size_t lines = problem.output.elements() / task.value_depth;
-  const Buffer partials =
-      argument.splits > 1 ? plan.scratch(lines * argument.splits * (task.value_depth + 2) * sizeof(float)) : Buffer{};
-  const Local queries{rows * round_up(std::max(task.depth, task.value_depth), 8) * sizeof(float)};
-  plan.launch(entry, tiles * argument.splits * argument.passes, group,
-              {input(0), input(1), input(2), input(task.mask_input), input(task.lengths_input), output(), argument,
-               partials, queries, Local{4 * rows * group}, Local{4 * group}});
-  if (argument.splits == 1) return;
-  const std::size_t count = problem.output.elements();
-  launch_items(plan, plan.kernel("attention_merge.cl", "merge_splits", sized), count,
-               {output(), argument, partials, count});
-}
+class AttentionLaunches {
+ public:
+  AttentionLaunches(const Problem& problem, const Limits& limits)
+      : task_(problem), type_(problem.output.dtype), cache_type_(problem.inputs[1].dtype), limits_(limits) {}
+
+  [[nodiscard]] Choices choices() const {
+    Choices choices;
+    std::size_t smaller = 0;
+    // The smallest tile that holds all the rows, or the largest, comes first, and the smaller ones next, for a device
+    // that it does not fit.
+    for (const auto& [name, rows] :
+         {std::pair{"one_row", 1U}, {"four_rows", 4U}, {"eight_rows", 8U}, {"sixteen_rows", 16U}}) {
+      const Choice choice{name, [*this, rows = rows](Plan& plan) { in_floats(plan, rows); }};
+      choices.insert(task_.rows() > std::exchange(smaller, rows) ? choices.begin() : choices.end(), choice);
+    }
+    // A CPU gains little by the others, and takes seconds to compile each.
+    if (limits_.is_cpu) prefer(choices, "four_rows");
+    if (limits_.nvidia_version >= 80 && type_ == cache_type_ && type_ != DataType::f32) offer_tensor_cores(choices);
+    return choices;
+  }
+
+ private:
+  static Defines defines() { return Defines().struct_size("Attention", sizeof(AttentionArgument)); }
+  [[nodiscard]] std::size_t depth() const { return std::max(task_.depth, task_.value_depth); }
+  [[nodiscard]] std::size_t tiles(std::size_t rows) const {
+    return task_.batches * task_.key_heads * ceil_div(task_.rows(), rows);
+  }
+
+  void in_floats(Plan& plan, std::size_t rows) const {
+    // A work-item has a sum for each row and each of these elements, and 64 of them are what its registers allow.
+    const std::size_t value_width = std::min(packet_bytes / size_of(cache_type_), 64 / rows);
+    const Entry entry =
+        plan.kernel("attention.cl", "attend",
+                    defines().set("CACHE_TYPE", cache_type_).set("ROWS", rows).set("VALUE_WIDTH", value_width));
+    const std::size_t group = std::max(plan.group_size(entry, limits_.is_cpu ? 32 : 128), rows);
+    AttentionArgument argument(task_, type_);
+    // Enough splits for several groups on each compute unit, while each keeps two blocks of keys.
+    argument.splits =
+        word(std::min(ceil_div(8 * limits_.compute_units, tiles(rows)), ceil_div(task_.most_keys(rows), 2 * group)));
+    argument.passes = word(ceil_div(task_.value_depth, value_width * group));
+    launch(plan, entry, rows, group, argument,
+           {Local{rows * round_up(depth(), 8) * sizeof(float)}, Local{4 * rows * group}, Local{4 * group}});
+  }
+
+  void offer_tensor_cores(Choices& choices) const {
+    const auto offer = [&](const char* name, const TensorTiling& tiling, bool best) {
+      choices.push_back(nvidia_only(name, [*this, tiling](Plan& plan) { on_tensor_cores(plan, tiling); }));
+      if (best) prefer(choices, name);
+    };
+    // Deeper heads take smaller blocks, to fit in the registers and in local memory.
+    const bool shallow = depth() <= 64;
+    const bool deep = depth() > 128;
+    offer("tensor_16_rows", {.warps = 1, .keys = deep ? 16U : 32U, .buffers = 3, .resident = shallow ? 6U : 4U}, true);
+    offer("tensor_64_rows", {.keys = deep ? 32U : 64U, .registers = deep ? 255U : 168U}, task_.rows() > 32);
+    if (deep) return;
+    offer("tensor_128_rows", {.bands = 2, .keys = shallow ? 64U : 32U, .buffers = shallow ? 2U : 4U},
+          task_.rows() > 96 && tiles(128) >= 3 * limits_.compute_units);
+  }
+
+  void on_tensor_cores(Plan& plan, const TensorTiling& tiling) const {
+    Defines options = defines().set("TYPE", type_).set("DEPTH", round_up(depth(), 32)).set("WARPS", tiling.warps);
+    options.set("BANDS", tiling.bands).set("KEYS", tiling.keys).set("BUFFERS", tiling.buffers);
+    options.set("PLAIN", task_.mask_input == 0 && task_.softcap == 0 ? 1 : 0).limit_nvidia_registers(tiling.registers);
+    const std::size_t rows = 16 * tiling.bands * tiling.warps;
+    AttentionArgument argument(task_, type_);
+    argument.splits = word(std::clamp<std::size_t>(tiling.resident * limits_.compute_units / tiles(rows), 1,
+                                                   ceil_div(task_.most_keys(rows), 2 * tiling.keys)));
+    launch(plan, plan.kernel("attention_tensor.cl", "attend", options), rows, tiling.warps * warp_size, argument, {});
+  }
+
+  /// Launches a kernel with the common arguments and then its `own`, and merges its splits.
+  void launch(Plan& plan, const Entry& entry, std::size_t rows, std::size_t group, const AttentionArgument& argument,
+              std::initializer_list<Argument> own) const {
+    const std::size_t lines = task_.batches * task_.key_heads * task_.rows();
+    const std::size_t splits = argument.splits;
+    const Buffer partials =
+        splits > 1 ? plan.scratch(lines * splits * (task_.value_depth + 2) * sizeof(float)) : Buffer{};
+    std::vector<Argument> arguments{input(0), input(1), input(2), input(task_.mask_input), input(task_.lengths_input),
+                                    output(), argument, partials};
+    arguments.insert(arguments.end(), own);
+    plan.launch(entry, tiles(rows) * splits * argument.passes, group, arguments);
+    if (splits == 1) return;
+
+    const Entry merge = plan.kernel("attention_merge.cl", "merge_splits", defines());
+    // A member's loads are in flight together if it has about eight splits.
+    const std::size_t team = limits_.is_cpu ? 1 : std::min<std::size_t>(std::bit_ceil(ceil_div(splits, 8)), 16);
+    const std::size_t items = plan.group_size(merge, std::max<std::size_t>(128, team * warp_size));
+    const std::size_t across = std::max<std::size_t>(items / team, 1);
+    const std::size_t count = lines * task_.value_depth;
+    plan.launch(merge, ceil_div(count, across), items,
+                {output(), argument, partials, count, across, Local{4 * sizeof(float) * items}});
+  }
+
+  ops::AttentionTask task_;
+  DataType type_;
+  DataType cache_type_;
+  Limits limits_;
+};
 
 }  // namespace
 
 Choices attention(const Problem& problem, const Limits& limits) {
   require_float(problem.inputs[0].dtype);
   require_float(problem.inputs[1].dtype);
-  const std::size_t head_rows = ops::AttentionTask(problem).rows();
-  Choices choices;
-  std::size_t smaller = 0;
-  // The smallest tile that holds all the rows, or the largest, comes first, and the smaller ones next, for a device
-  // that it does not fit.
-  for (const auto& [name, rows] :
-       {std::pair{"one_row", 1U}, {"four_rows", 4U}, {"eight_rows", 8U}, {"sixteen_rows", 16U}}) {
-    const Choice choice{name, [&, rows = rows](Plan& plan) { launch_attention(plan, problem, limits, rows); }};
-    choices.insert(head_rows > std::exchange(smaller, rows) ? choices.begin() : choices.end(), choice);
-  }
-  // A CPU gains little by the others, and takes seconds to compile each.
-  if (limits.is_cpu) prefer(choices, "four_rows");
-  return choices;
+  return AttentionLaunches(problem, limits).choices();
 }
 
 }  // namespace opsweep::opencl

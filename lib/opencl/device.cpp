@@ -71,7 +71,8 @@ class OpenClDevice final : public QueueDevice {
     };
     for (const Choice& choice : choices_for(problem, queue_.limits)) {
       offer(choice, "", choice.vendor_primitives);
-      if (choice.vendor_primitives && queue_.limits.nvidia_version > 0) offer(choice, "_portable", false);
+      if (choice.vendor_primitives && choice.has_portable_form && queue_.limits.nvidia_version > 0)
+        offer(choice, "_portable", false);
     }
     return variants;
   }

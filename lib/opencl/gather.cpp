@@ -2,7 +2,7 @@
 #include "ops/gather.h"
 
 #include "opencl/divisor.h"
-#include "opencl/scaled_product.h"
+#include "opencl/scaled_factors.h"
 #include "opencl/word.h"
 #include "ops/weight_blocks.h"
 
@@ -27,7 +27,10 @@ void launch_gather(Plan& plan, const Problem& problem, std::size_t width) {
                              : plan.kernel("gather.cl", "gather_packets", defines);
   const GatherArgument gather{Divisor(task.input.inner / width), Divisor(task.picks),
                               word(problem.output.elements() / width), word(task.input.length)};
-  launch_items(plan, entry, gather.items, {input(0), output(), input(1), gather});
+  const std::size_t group = plan.group_size(entry, blocks ? 64 : 128);
+  std::vector<Argument> arguments{input(0), output(), input(1), gather};
+  if (blocks) arguments.emplace_back(Local{group * (width * sizeof(float) + packet_bytes)});
+  plan.launch(entry, ceil_div(std::size_t{gather.items}, group), group, arguments);
 }
 
 }  // namespace

@@ -16,27 +16,42 @@ struct NormArgument {
   std::uint32_t lines, length, team;
   Optional weights, biases;
   float epsilon;
+  std::uint32_t ahead;
 };
+
+constexpr std::size_t largest_group = 512;
 
 void launch_norm(Plan& plan, const Problem& problem, const Limits& limits, std::size_t width, bool teams) {
   const ops::NormTask task(problem);
   const DataType type = problem.output.dtype;
-  const std::size_t held = !teams ? 1 : width > 1 ? 4 : 8;
+  // The smallest team that holds its line. With too few lines to fill a GPU, a member has one packet, to end sooner.
+  const std::size_t most_held = width > 1 ? 6 : 8;
+  const bool fills_device = task.lines >= 4 * limits.compute_units;
+  const std::size_t packets = task.length / width;
+  const std::size_t wanted = teams ? std::bit_ceil(ceil_div(packets, fills_device ? most_held : 1)) : 1;
+  // Spare room would cost registers, which small problems can afford, and so they share one program.
+  const std::size_t held = !teams ? 1
+                           : fills_device && !limits.is_cpu
+                               ? std::min(ceil_div(packets, std::min(wanted, largest_group)), most_held)
+                               : most_held;
   Defines defines =
       Defines().set("TYPE", type).set("WIDTH", width).set("HELD", held).set("CENTRED", task.centred ? 1 : 0);
   const Entry entry = plan.kernel("norm.cl", "norm_lines",
                                   defines.set("TEAMS", teams ? 1 : 0).struct_size("Norm", sizeof(NormArgument)));
-  // The smallest team that holds its line. With too few lines to fill a GPU, a member has one packet, to end sooner.
-  const std::size_t each = task.lines >= 4 * limits.compute_units ? held : 1;
-  const std::size_t wanted = teams ? std::bit_ceil(ceil_div(task.length, width * each)) : 1;
-  const std::size_t group = plan.group_size(entry, limits.is_cpu ? 16 : std::clamp<std::size_t>(wanted, 128, 512));
+  const std::size_t group =
+      plan.group_size(entry, limits.is_cpu ? 16 : std::clamp<std::size_t>(wanted, 128, largest_group));
   const std::size_t team = std::min(wanted, group);
   const auto kind_of = [&](std::size_t index) {
     using enum NormArgument::Optional;
     return index == 0 ? absent : problem.inputs[index].dtype == type ? like_input : wide;
   };
-  const NormArgument norm{word(task.lines),         word(task.length), word(team), kind_of(task.weights_input),
-                          kind_of(task.bias_input), task.epsilon};
+  const NormArgument norm{word(task.lines),
+                          word(task.length),
+                          word(team),
+                          kind_of(task.weights_input),
+                          kind_of(task.bias_input),
+                          task.epsilon,
+                          word(prefetch_lead_bytes / size_of(type))};
   plan.launch(entry, ceil_div(task.lines * team, group), group,
               {input(0), output(), input(task.weights_input), input(task.bias_input), norm, Local{4 * group}});
 }

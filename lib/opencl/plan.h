@@ -29,6 +29,8 @@ namespace opsweep::opencl {
 inline constexpr std::size_t packet_bytes = 16;
 /// The work-items that an NVIDIA GPU runs in lockstep. Launchers assume as many on other GPUs.
 inline constexpr std::size_t warp_size = 32;
+/// How far a prefetch leads its load. 2 to 8 MB do equally well; much more would leave the L2 cache before it is used.
+inline constexpr std::size_t prefetch_lead_bytes = 4U << 20U;
 
 /// What launchers know about the device.
 struct Limits {
@@ -152,7 +154,13 @@ struct Choice {
   /// Whether its kernels have vendor-specific code. On that vendor's devices, NAME_portable is then offered too.
   bool vendor_primitives = true;
   Arithmetic arithmetic{};  ///< What it needs, which the problem must allow.
+  bool has_portable_form = true;
 };
+
+/// A choice that is all PTX. Its operator's other choices are its portable twins.
+inline Choice nvidia_only(std::string name, std::function<void(Plan&)> plan) {
+  return {.name = std::move(name), .plan = std::move(plan), .has_portable_form = false};
+}
 
 /// The best for this device comes first.
 using Choices = std::vector<Choice>;

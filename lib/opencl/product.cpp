@@ -8,7 +8,7 @@
 //   direct                    a work-item for each result; takes any layer
 //
 // Each first launches kernels of product_pack.cl, for the output stages and, except for `direct`, the weights.
-// scaled_product.cpp has the matmul of floats by weights of another type.
+// scaled_product.cpp has the matmul of floats by weights of another type, and tensor_product.cpp more variants.
 #include "ops/product.h"
 
 #include <algorithm>
@@ -24,6 +24,7 @@
 #include "opencl/element_types.h"
 #include "opencl/plan.h"
 #include "opencl/scaled_product.h"
+#include "opencl/tensor_product.h"
 #include "opencl/word.h"
 
 namespace opsweep::opencl {
@@ -307,7 +308,10 @@ Choices conv2d(const Problem& problem, const Limits& limits) {
 
 Choices matmul(const Problem& problem, const Limits& limits) {
   const DataType type = problem.inputs[0].dtype;
-  return is_float(type) && problem.inputs[1].dtype != type ? scaled_product(problem, limits) : conv2d(problem, limits);
+  if (!is_float(type)) return conv2d(problem, limits);
+  Choices choices = problem.inputs[1].dtype != type ? scaled_product(problem, limits) : conv2d(problem, limits);
+  offer_tensor_products(choices, problem, limits);
+  return choices;
 }
 
 }  // namespace opsweep::opencl

@@ -18,9 +18,13 @@ void launch_rope(Plan& plan, const Problem& problem, const Limits& limits, std::
   const ops::RopeTask task(problem);
   const std::size_t per_row = ceil_div(task.depth, 2 * width);
   const std::size_t per_head = task.batches * task.tokens * per_row;
-  // More heads share the cost of the angles, but leave fewer work-items.
+  const bool tables = task.table_rows > 0;
+  // More heads share the cost of the angles, but leave fewer work-items, and scatter their accesses.
   const std::size_t filling = per_head * task.heads / (2048 * limits.compute_units);
-  const std::size_t heads_per_item = std::clamp<std::size_t>(filling, 1, 8);
+  const std::size_t heads_per_item = std::clamp<std::size_t>(filling, 1,
+                                                             plan.nvidia_version() == 0 ? 8
+                                                             : tables                   ? 4
+                                                                                        : 2);
   const std::size_t head_runs = ceil_div(task.heads, heads_per_item);
   const RopeArgument rope{Divisor(per_row),           Divisor(task.tokens), Divisor(head_runs),
                           word(per_head * head_runs), word(task.heads),     word(heads_per_item),
@@ -28,7 +32,6 @@ void launch_rope(Plan& plan, const Problem& problem, const Limits& limits, std::
                           word(task.table_rows)};
   Defines defines = Defines().set("TYPE", problem.output.dtype).set("WIDTH", width);
   defines.struct_size("Rope", sizeof(rope)).struct_size("Divisor", sizeof(Divisor));
-  const bool tables = task.table_rows > 0;
   launch_items(plan, plan.kernel("rope.cl", "turn_pairs", defines), rope.items,
                {input(0), output(), input(1), input(tables ? 2 : 0), input(tables ? 3 : 0),
                 tables ? Buffer{} : plan.table(task.turns), rope});

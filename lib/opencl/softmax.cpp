@@ -244,12 +244,10 @@ class SoftmaxLaunches {
     plan.launch(entry, ceil_div(lines_.count(), group), group, {input(0), output(), constants_, exp_table(plan)});
   }
 
-  /// For a kernel whose work-groups wait so long at barriers that their loads come in bursts. A lead of 2 to 8 MB does
-  /// equally well; much more would leave the L2 cache before it is used.
+  /// For a kernel whose work-groups wait so long at barriers that their loads come in bursts.
   [[nodiscard]] SoftmaxConstants constants_with_prefetch() const {
-    constexpr std::size_t lead_bytes = 4U << 20U;
     SoftmaxConstants constants = constants_;
-    constants.ahead = word(lead_bytes / size_of(type_));
+    constants.ahead = word(prefetch_lead_bytes / size_of(type_));
     return constants;
   }
 

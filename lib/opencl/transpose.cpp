@@ -38,17 +38,19 @@ Entry copy_kernel(Plan& plan, DataType type, std::size_t width, bool tiled) {
   return plan.kernel("transpose.cl", tiled ? "copy_tiles" : "copy_packets", defines);
 }
 
-void launch_tiles(Plan& plan, DataType type, const ops::CopyTask& task) {
-  const Entry entry = copy_kernel(plan, type, warp_size, true);
-  const CopyGrid grid(task, 2, warp_size);
+void launch_tiles(Plan& plan, DataType type, const ops::CopyTask& task, const Limits& limits) {
+  const bool large = std::min(task.dimensions[0].size, task.dimensions[1].size) > 32 && limits.local_bytes >= 32768;
+  const std::size_t side = large ? 64 : 32;
+  const Entry entry = copy_kernel(plan, type, side, true);
+  const CopyGrid grid(task, 2, side);
   const std::array sizes{word(task.dimensions[0].size), word(task.dimensions[1].size)};
   const std::array strides{word(task.dimensions[0].from), word(task.dimensions[1].to)};
-  plan.launch(entry, grid.count, plan.group_size(entry, 128), {input(0), output(), grid, sizes, strides});
+  plan.launch(entry, grid.count, plan.group_size(entry, 4 * side), {input(0), output(), grid, sizes, strides});
 }
 
 }  // namespace
 
-Choices transpose(const Problem& problem, const Limits& /*limits*/) {
+Choices transpose(const Problem& problem, const Limits& limits) {
   const ops::CopyTask task(problem);
   const DataType type = problem.output.dtype;
   const auto in_packets = [&](std::size_t width) {
@@ -61,7 +63,7 @@ Choices transpose(const Problem& problem, const Limits& /*limits*/) {
   if (task.has_rows() && task.dimensions[0].size % width == 0) choices.push_back({"rows", in_packets(width), false});
   choices.push_back({"elements", in_packets(1), false});
   if (task.tiled()) {
-    choices.push_back({"tiles", [type, task](Plan& plan) { launch_tiles(plan, type, task); }, false});
+    choices.push_back({"tiles", [=](Plan& plan) { launch_tiles(plan, type, task, limits); }, false});
     // A tile that is mostly empty wastes its work-group.
     if (std::min(task.dimensions[0].size, task.dimensions[1].size) >= 8) prefer(choices, "tiles");
   }

@@ -30,7 +30,9 @@ def sweep(name: str, options: argparse.Namespace) -> Rejections:
         command = [options.opsweep, "run", "--plugin", str(Path(__file__).with_name("kernels.py")), "--variant", "all"]
         command += ["--where=dtype=f32,bf16", "--where=view=dense", "--where=misalign=0", "--jobs=1", "--threads=1"]
         environment = os.environ | settings | {"OPSWEEP_PYTHON": sys.executable, "TORCHINDUCTOR_COMPILE_THREADS": "1"}
-        done = subprocess.run([*command, "--json", report], env=environment, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            [*command, "--json", report], env=environment, capture_output=True, text=True, check=False
+        )
         if done.returncode not in (0, 1):
             raise SystemExit(done.stderr)
         rejections: Rejections = {}
@@ -44,7 +46,9 @@ def sweep(name: str, options: argparse.Namespace) -> Rejections:
                 raise SystemExit(f"{result['id']} [{result['variant']}]: {result['reason']}")
             rules = rejections[result["variant"], result["params"]["dtype"]]
             if "estimated" not in rules and not result["variant"].startswith("fault"):
-                print(f"false alarm: {result['id']} [{result['variant']}], {result['error']['worst_ratio']} times the bound")
+                print(
+                    f"false alarm: {result['id']} [{result['variant']}], {result['error']['worst_ratio']} times the bound"
+                )
             rules.add("estimated")
     return rejections
 
@@ -56,7 +60,9 @@ def main() -> None:
     parser.add_argument("--compile", action=argparse.BooleanOptionalAction, default=True, help="torch.compile too")
     options = parser.parse_args()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        found = dict(zip(options.operators, pool.map(lambda name: sweep(name, options), options.operators), strict=True))
+        found = dict(
+            zip(options.operators, pool.map(lambda name: sweep(name, options), options.operators), strict=True)
+        )
     rows = [(name, *key, rules) for name, rejections in found.items() for key, rules in rejections.items()]
     for name, variant, dtype, rules in rows:
         if variant.startswith("fault") and "estimated" not in rules:
@@ -64,7 +70,9 @@ def main() -> None:
     print(f"\n| | {' | '.join(RULES)} |\n|---|---|---|---|")
     for title, faulty in (("Faults caught", True), ("Sound kernels rejected", False)):
         for dtype in TYPES.values():
-            chosen = [rules for _, variant, own, rules in rows if own == dtype and variant.startswith("fault") == faulty]
+            chosen = [
+                rules for _, variant, own, rules in rows if own == dtype and variant.startswith("fault") == faulty
+            ]
             counts = " | ".join(str(sum(rule in rules for rules in chosen)) for rule in RULES)
             print(f"| {title} in {dtype}, of {len(chosen)} | {counts} |")
 

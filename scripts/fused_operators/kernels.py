@@ -10,10 +10,9 @@ import os
 from collections.abc import Callable
 from typing import Any, Literal
 
+import opsweep
 import torch
 from operators import OPERATORS, Function
-
-import opsweep
 
 # (rtol, atol): the usual choice for allclose, and the defaults of torch.testing.assert_close.
 TOLERANCES = {

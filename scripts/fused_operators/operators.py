@@ -33,7 +33,9 @@ def norm_silu(x: Tensor, w: Tensor, fault: int = 0) -> Tensor:
     return nn.silu(x * torch.rsqrt(squares + (1e-5 if fault == 1 else 1e-6)) * w)
 
 
-@fused("residual left out of the norm", "epsilon outside the root", x="rows x width", residual="rows x width", w="width")
+@fused(
+    "residual left out of the norm", "epsilon outside the root", x="rows x width", residual="rows x width", w="width"
+)
 def add_rms_norm(x: Tensor, residual: Tensor, w: Tensor, fault: int = 0) -> Tensor:
     total = x + residual
     squares = (x if fault == 1 else total).pow(2).mean(-1, keepdim=True)
@@ -58,7 +60,13 @@ def group_norm_silu(x: Tensor, w: Tensor, fault: int = 0) -> Tensor:
     return nn.silu(torch.group_norm(x, 1 if fault == 1 else 4, w, None, 0 if fault == 2 else 1e-5))
 
 
-@fused("halves swapped", "tail of the depth lost", x="rows x width", up="2*hidden x width in -1:1", down="width x hidden in -1:1")
+@fused(
+    "halves swapped",
+    "tail of the depth lost",
+    x="rows x width",
+    up="2*hidden x width in -1:1",
+    down="width x hidden in -1:1",
+)
 def swiglu_block(x: Tensor, up: Tensor, down: Tensor, fault: int = 0) -> Tensor:
     gate, value = nn.linear(without_tail(x, fault == 2), up).chunk(2, -1)
     return nn.linear(nn.silu(value) * gate if fault == 1 else nn.silu(gate) * value, down)
@@ -107,7 +115,9 @@ def running_sum(x: Tensor, fault: int = 0) -> Tensor:
     return x.cumsum(-1) - x if fault == 1 else x.cumsum(-1)
 
 
-@fused("decay applied to the new term", "state lost after 8 steps", x="rows x 12 x width", decay="rows x 12 x width in 0:1")
+@fused(
+    "decay applied to the new term", "state lost after 8 steps", x="rows x 12 x width", decay="rows x 12 x width in 0:1"
+)
 def gated_scan(x: Tensor, decay: Tensor, fault: int = 0) -> Tensor:
     states = [x[:, 0]]
     for step in range(1, x.shape[1]):
@@ -125,7 +135,9 @@ def biased_attention(q: Tensor, k: Tensor, v: Tensor, bias: Tensor, fault: int =
     return (q @ k.mT / 4 + bias).softmax(-1) @ v
 
 
-@fused("the mask shows one more key", "slopes one head late", q="4 x tokens x 16", k="4 x tokens x 16", v="4 x tokens x 16")
+@fused(
+    "the mask shows one more key", "slopes one head late", q="4 x tokens x 16", k="4 x tokens x 16", v="4 x tokens x 16"
+)
 def alibi_attention(q: Tensor, k: Tensor, v: Tensor, fault: int = 0) -> Tensor:
     positions = torch.arange(q.shape[1], device=q.device)
     ahead = positions - positions[:, None]

@@ -3,9 +3,8 @@
 import json
 
 import numpy as np
-import pytest
-
 import opsweep
+import pytest
 
 WIDTH_LIMIT = 1000
 

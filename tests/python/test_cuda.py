@@ -39,7 +39,7 @@ def test_a_stray_write_is_seen_and_an_illegal_one_costs_one_case(folder):
             square[(1,)](input, out, len(input), 1 << 40 if len(input) == 4 else 0, 8)
     """
     folder.write(source, imports=IMPORTS)
-    results = folder.results("run activation --dtype f32 --shape 3,4,6 --fn square --jobs 1", status=1)
+    results = folder.results("run activation --dtype f32 --shape 3 --shape 4 --shape 6 --fn square --jobs 1", status=1)
     assert [result["status"] for result in results] == ["fail", "crash", "pass"]
     assert "wrote out of bounds" in results[0]["reason"]
     assert "illegal memory access" in results[1]["reason"]
@@ -57,10 +57,9 @@ def test_the_triton_examples_bug_is_found_shrunk_and_fixed(folder):
 
 
 def test_a_triton_kernel_in_a_function_is_sent():
+    import opsweep
     import triton
     import triton.language as tl
-
-    import opsweep
 
     @triton.jit
     def square(x, y, BLOCK: tl.constexpr):

@@ -4,7 +4,6 @@ import importlib.util
 import subprocess
 
 import pytest
-
 from opsweep import _program
 
 

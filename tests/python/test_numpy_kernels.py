@@ -16,7 +16,9 @@ SOFTMAX = """
 
 def square_kernel(body, arguments="input, fn"):
     lines = "".join(f"\n    {line}" for line in body.split("; "))
-    return f'import ctypes, os, threading, time\nseen = []\n@opsweep.kernel("activation")\ndef square({arguments}):{lines}'
+    return (
+        f'import ctypes, os, threading, time\nseen = []\n@opsweep.kernel("activation")\ndef square({arguments}):{lines}'
+    )
 
 
 def test_a_sound_kernel_passes_precommit_in_every_float_type_and_view(folder):

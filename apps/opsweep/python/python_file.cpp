@@ -107,7 +107,8 @@ PythonFile::PythonFile(const std::string& path) : path_(path) {
   launcher_ = std::make_unique<ChildProcess>([&](Channel& channel) {
     fcntl(channel.descriptor(), F_SETFD, 0);
     try {
-      become_python("_serve.launcher", {std::to_string(channel.descriptor()), path, threads_for_python(), python_support_library()});
+      become_python("_serve.launcher",
+                    {std::to_string(channel.descriptor()), path, threads_for_python(), python_support_library()});
     } catch (const UsageError& error) {
       channel.send(to_text({{"error", error.what()}}));
     }

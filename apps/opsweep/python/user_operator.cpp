@@ -56,7 +56,7 @@ struct UserInput {
   void fill(HostTensor& tensor, const Params& params, Fill pattern) const {
     if (indices_below) {
       // Every fourth is the last index, where a tail goes wrong.
-      const std::int64_t last = indices_below->in(params) - 1;
+      const std::int64_t last = indices_below->in(params)-1;
       generate(tensor, pattern.threads, [&](std::size_t i) {
         return static_cast<double>(i % 4 == 1 ? last : pattern.random.integer(i, 0, last));
       });
@@ -87,7 +87,8 @@ datasets::Recipe user_recipe(const Json& description) {
   const std::vector<UserInput> inputs(description.at("inputs").begin(), description.at("inputs").end());
   datasets::Recipe recipe{.has_shape = false, .default_fill_range = std::vector<float>{-4, 4}};
   for (const std::string name : description.at("dimensions"))
-    recipe.keys.push_back({name, ParamKind::integer, "A dimension (default: sizes at the edges of vectors and blocks)"});
+    recipe.keys.push_back(
+        {name, ParamKind::integer, "A dimension (default: sizes at the edges of vectors and blocks)"});
   recipe.inputs = [inputs](const Params& params) {
     std::vector<TensorInfo> infos;
     infos.reserve(inputs.size());
@@ -135,7 +136,8 @@ void register_user_operator(const PythonFile& file, const Json& description) {
   }
   datasets::register_recipe(name, [recipe = user_recipe(description)] { return recipe; });
   register_dataset(name, [reference] { return reference->dataset(); });
-  user_operators()[name] = {description.at("place"), std::filesystem::absolute(file.path()).lexically_normal(), reference};
+  user_operators()[name] = {description.at("place"), std::filesystem::absolute(file.path()).lexically_normal(),
+                            reference};
 
   const std::vector<std::string> keys = names_of(operator_keys(name).keys);
   for (const std::string& key : keys) {

@@ -42,8 +42,10 @@ double size_of_case(const Result& result) {
 /// its numbers and without the call that showed it.
 std::string kind_of_reason(const Result& result) {
   static const std::regex wrong_values("elements (is|are) wrong");
-  static const std::regex particulars(R"(^(a later call|timed call|with \d+ threads|on its probe)[^:]*: |[-\d.,x ]*\d)");
-  const std::string first_line = result.reason.substr(0, std::min<std::size_t>(result.reason.find_first_of("\n;"), 200));
+  static const std::regex particulars(
+      R"(^(a later call|timed call|with \d+ threads|on its probe)[^:]*: |[-\d.,x ]*\d)");
+  const std::string first_line =
+      result.reason.substr(0, std::min<std::size_t>(result.reason.find_first_of("\n;"), 200));
   if (!std::regex_search(first_line, wrong_values)) return std::regex_replace(first_line, particulars, "");
   static const std::regex hint("wrote nothing|gave the output|gave an earlier output|is misaligned");
   return std::regex_search(first_line, hint) ? "only in a later call" : "";

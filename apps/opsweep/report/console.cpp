@@ -128,7 +128,8 @@ void Console::finish(const Report& report) {
   const Counts counts = report.counts();
   if (counts_.failures() > failures_shown)
     print(fmt::format("... and {} more failures; --json keeps them all\n", counts_.failures() - failures_shown));
-  print("\n" + (counts.failures() > 1 ? describe_causes(report) : "") + format_table(summary_rows(report), 2) + "\n" + backend_totals(report));
+  print("\n" + (counts.failures() > 1 ? describe_causes(report) : "") + format_table(summary_rows(report), 2) + "\n" +
+        backend_totals(report));
 
   for (const std::string& remark : remarks(report)) note(remark);
   const double elapsed = std::chrono::duration<double, std::nano>(Clock::now() - started_).count();

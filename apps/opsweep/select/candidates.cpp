@@ -32,7 +32,8 @@ bool contains(const std::vector<const OperatorKeys*>& operators, const OperatorK
 }
 
 bool is_dimension(const OperatorKeys& op, const ValueList& list) {
-  return list.spec().kind == ParamKind::integer && std::ranges::count(op.recipe.keys, list.spec().name, &ParamSpec::name) > 0;
+  return list.spec().kind == ParamKind::integer &&
+         std::ranges::count(op.recipe.keys, list.spec().name, &ParamSpec::name) > 0;
 }
 
 double size_at(const ValueList& list, std::uint64_t index) {
@@ -53,7 +54,9 @@ Group::Axis affordable_steps(const OperatorKeys& op, const Group::Axis& steps, d
   Group::Axis kept;
   for (const ValueList& list : steps) kept.emplace_back(list.spec());
   for (std::uint64_t step = 0; step < steps.front().size(); ++step) {
-    const auto is_too_large = [&](const ValueList& list) { return is_dimension(op, list) && size_at(list, step) > limit; };
+    const auto is_too_large = [&](const ValueList& list) {
+      return is_dimension(op, list) && size_at(list, step) > limit;
+    };
     if (std::ranges::any_of(steps, is_too_large)) continue;
     for (std::size_t i = 0; i < steps.size(); ++i) kept[i].add(to_string(steps[i].at(step), steps[i].spec().kind));
   }

@@ -36,10 +36,10 @@ void serve_in_fork(const BackendChoice& backend, const BackendOptions& options, 
 RunnerProcess::RunnerProcess(const BackendChoice& backend, const BackendOptions& options) {
   const int file = memfd_create("opsweep", MFD_CLOEXEC);
   shared_ = map_shared_area(file);
-  process_ = is_python_file(backend.plugin_file)
-                 ? PythonFile::at(backend.plugin_file).start_runner(file)
-                 : std::make_unique<ChildProcess>(
-                       [&](Channel& channel) { serve_in_fork(backend, options, *shared_, channel); });
+  process_ = is_python_file(backend.plugin_file) ? PythonFile::at(backend.plugin_file).start_runner(file)
+                                                 : std::make_unique<ChildProcess>([&](Channel& channel) {
+                                                     serve_in_fork(backend, options, *shared_, channel);
+                                                   });
   close(file);
   share_with_children(false);
 }

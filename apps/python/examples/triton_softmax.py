@@ -1,16 +1,13 @@
 """A Triton softmax with a bug in its tail. docs/python.md finds it, shrinks it and fixes it."""
 
-from typing import Any
-
+import opsweep
 import torch
 import triton
 import triton.language as tl
 
-import opsweep
-
 
 @triton.jit
-def softmax_rows(x_start: Any, y_start: Any, width: Any, BLOCK: tl.constexpr) -> None:
+def softmax_rows(x_start: tl.tensor, y_start: tl.tensor, width: tl.tensor, BLOCK: tl.constexpr) -> None:
     columns = tl.arange(0, BLOCK)
     offsets = tl.program_id(0) * width + columns
     x = tl.load(x_start + offsets, mask=columns < width, other=0.0).to(tl.float32)

@@ -40,7 +40,9 @@ def _input(name: str, text: object) -> Json:
         is_scalar = sizes.strip() in ("", "scalar")
         return {
             "name": name,
-            "shape": [] if is_scalar else [_size(size) for size in re.split(r"\s[xX]\s|\N{MULTIPLICATION SIGN}", sizes)],
+            "shape": []
+            if is_scalar
+            else [_size(size) for size in re.split(r"\s[xX]\s|\N{MULTIPLICATION SIGN}", sizes)],
             "below": _size(below) if "<" in text else None,
             "range": _range(limits[0]) if limits else None,
         }

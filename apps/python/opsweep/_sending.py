@@ -80,7 +80,9 @@ def send(kernel: Kernel, folder: Path) -> Path:
     if file and module:
         sent["module"] = "__opsweep_main__" if module.__name__ == "__main__" else module.__name__
         # A test may have changed a constant, such as a block size, since the file was loaded.
-        sent["constants"] = {name: value for name, value in vars(module).items() if name[:2] != "__" and _is_plain(value)}
+        sent["constants"] = {
+            name: value for name, value in vars(module).items() if name[:2] != "__" and _is_plain(value)
+        }
     if file and top_level:
         sent["place"] = (kernel.site.line, _kernels_at(kernel.site.line, file).index(kernel))
     else:

@@ -37,7 +37,9 @@ void fill_bits(HostTensor& tensor, const Random& random) {
 
 Registration::Registration(const std::string& op, Recipe (*make)()) noexcept { register_recipe(op, make); }
 
-void register_recipe(const std::string& op, std::function<Recipe()> make) { registered_recipes()[op] = std::move(make); }
+void register_recipe(const std::string& op, std::function<Recipe()> make) {
+  registered_recipes()[op] = std::move(make);
+}
 
 Recipe recipe_of(const std::string& op) {
   const auto found = registered_recipes().find(op);

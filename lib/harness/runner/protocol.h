@@ -1,11 +1,12 @@
 // How a worker talks to a runner, the process that holds one backend. Whatever a kernel does to its process, the
 // reference and the other backends are out of its reach. A runner only moves bytes and makes calls, so that it is easy
-// to write in another language; every check stays in the worker. backend_server.cpp and the Python package each have one.
+// to write in another language; every check stays in the worker. backend_server.cpp and the Python package each have
+// one.
 //
 // A request is one line of JSON, a list of steps. The worker numbers buffers and kernels; AT is an offset into
 // SharedArea::bytes, and PLACES holds [BUFFER, OFFSET] for each input and then for the output. ALLOWED is the
-// arithmetic that the user allows, as --arithmetic takes it. CASE is a case's id, or if the runner's answer to "open" has
-// "spell_out", the object that spelled_case.h describes.
+// arithmetic that the user allows, as --arithmetic takes it. CASE is a case's id, or if the runner's answer to "open"
+// has "spell_out", the object that spelled_case.h describes.
 //
 //   Step                                                   Answer
 //   ["open"]                                               BackendInfo's limits

@@ -69,8 +69,8 @@ Handle Runner::new_handle() {
 
 std::vector<std::string> Runner::variants(const Case& valid, const Arithmetic& allowed) {
   std::vector<std::string> names;
-  steps_.push_back(
-      {to_text({"variants", case_for_runner(valid, spell_out_), to_string(allowed)}), [&](const Json& answer) { answer.get_to(names); }});
+  steps_.push_back({to_text({"variants", case_for_runner(valid, spell_out_), to_string(allowed)}),
+                    [&](const Json& answer) { answer.get_to(names); }});
   wait();
   return names;
 }
@@ -87,8 +87,8 @@ PreparedKernel Runner::prepare(const Case& valid, const std::vector<HostTensor>&
     }
   }
   PreparedKernel kernel{new_handle()};
-  steps_.push_back({to_text({"prepare", *kernel.handle, case_for_runner(valid, spell_out_), choice.variant, choice.group_size, choice.threads,
-                             to_string(choice.allowed)}),
+  steps_.push_back({to_text({"prepare", *kernel.handle, case_for_runner(valid, spell_out_), choice.variant,
+                             choice.group_size, choice.threads, to_string(choice.allowed)}),
                     [&](const Json& answer) {
                       kernel.variant = answer.at(0);
                       kernel.prepare_ns = answer.at(1);

@@ -76,7 +76,8 @@ class Runner {
   /// Times the control again. Reads that must follow the call closely go before it.
   void end_sample(Controlled& sample);
 
-  /// Carries out all that is queued. Throws Unsupported, BuildError, Error, DeviceLost or std::bad_alloc for a step that failed.
+  /// Carries out all that is queued. Throws Unsupported, BuildError, Error, DeviceLost or std::bad_alloc for a step
+  /// that failed.
   void wait();
   /// Forgets the queued steps, whose visitors an exception may have left dangling.
   void abandon();

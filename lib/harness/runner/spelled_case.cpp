@@ -35,7 +35,8 @@ Json spelled_tensor(const std::string& name, const TensorInfo& info, Strides str
 }
 
 /// Adds NAME_dtype and NAME_qinfo where the id sets them for this input, and they are not the first input's.
-void add_changed_keys(const Case& valid, const std::string& name, std::size_t index, std::vector<std::string>& changed) {
+void add_changed_keys(const Case& valid, const std::string& name, std::size_t index,
+                      std::vector<std::string>& changed) {
   const auto is_in_id = [&](const std::string& key) { return valid.id.find("/" + key + "=") != std::string::npos; };
   const auto& type_keys = operator_keys(valid.operation.name).recipe.type_keys;
   const auto own_key = type_keys.find(name);
@@ -65,10 +66,7 @@ Json spelled_case(const Case& valid) {
   Params params = valid.operation.params;
   for (const InputSpec& input : operator_info(valid.operation.name).inputs) params.erase(input.name);
   tensors.push_back(spelled_tensor("out", validate(valid.operation, valid.inputs), valid.strides.back(), false));
-  return {{"op", valid.operation.name},
-          {"params", spelled_params(params)},
-          {"changed", changed},
-          {"tensors", tensors}};
+  return {{"op", valid.operation.name}, {"params", spelled_params(params)}, {"changed", changed}, {"tensors", tensors}};
 }
 
 }  // namespace opsweep

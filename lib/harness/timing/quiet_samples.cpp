@@ -44,7 +44,8 @@ QuietSamples keep_quietest(std::vector<Controlled> all, std::size_t most) {
 
 QuietSamples collect_quiet_samples(const BackendInfo& backend, const std::function<Controlled()>& sample,
                                    double seconds, std::size_t most) {
-  if (backend.emulated || !runs_on_host(backend)) return {collect_samples([&] { return sample().time; }, seconds, most)};
+  if (backend.emulated || !runs_on_host(backend))
+    return {collect_samples([&] { return sample().time; }, seconds, most)};
   static double quietest_control = 0;  // Unknown at first, so the first case takes all of its time.
   const Clock::time_point start = Clock::now();
   std::vector<Controlled> all;

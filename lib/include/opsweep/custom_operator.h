@@ -34,9 +34,9 @@ struct CustomOperator {
 OPSWEEP_API void register_operator(CustomOperator custom);
 
 /// A reference whose bounds depend on what the kernel is allowed.
-using ReferenceUnderArithmetic =
-    std::function<void(const Params& params, const std::vector<TensorInfo>& inputs,
-                       const std::vector<const void*>& data, const Arithmetic& arithmetic, std::span<ExactValue> exact)>;
+using ReferenceUnderArithmetic = std::function<void(const Params& params, const std::vector<TensorInfo>& inputs,
+                                                    const std::vector<const void*>& data, const Arithmetic& arithmetic,
+                                                    std::span<ExactValue> exact)>;
 
 /// The same with such a reference in place of `custom.reference`.
 OPSWEEP_API void register_operator(CustomOperator custom, ReferenceUnderArithmetic reference);

@@ -119,7 +119,11 @@ class Binding:
                 for array, tensor in zip(inputs, self.tensors, strict=False)
             ]
         takes = self._arguments
-        named = {name: array for name, array in zip(self._names, inputs, strict=False) if takes.takes_all or name in takes.names}
+        named = {
+            name: array
+            for name, array in zip(self._names, inputs, strict=False)
+            if takes.takes_all or name in takes.names
+        }
         arguments = self._values | named
         function = self._function
         if "out" in takes.names:

@@ -25,7 +25,9 @@ class Contents:
         self.operators = {operator.name: operator for operator in operators}
         files = {getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in set(sys.modules) - before}
         libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-        self.sources = sorted(file for file in files if file and Path(file).is_file() and not file.startswith(libraries))
+        self.sources = sorted(
+            file for file in files if file and Path(file).is_file() and not file.startswith(libraries)
+        )
 
         if not self.kernels and not self.operators:
             raise Mistake("it has no kernel: mark a function with @opsweep.kernel")

@@ -223,7 +223,9 @@ def exact_run(function: Callable[..., Any], arguments: dict[str, Any]) -> tuple[
 _warned_of: set[tuple[str, str]] = set()
 
 
-def estimated_bound(operator: Operator, arguments: dict[str, Any], value: np.ndarray, allowed: dict[str, Any]) -> np.ndarray:
+def estimated_bound(
+    operator: Operator, arguments: dict[str, Any], value: np.ndarray, allowed: dict[str, Any]
+) -> np.ndarray:
     """It is NaN where a step may overflow, or where the runs disagree on whether the value is finite."""
     exact = torch.tensor(value, dtype=torch.float64)
     squares, largest = torch.zeros_like(exact), torch.zeros_like(exact)

@@ -65,7 +65,7 @@ def with_traceback(error: BaseException) -> str:
         return str(error)
     frames = _users_frames(error)
     shown = frames if len(frames) <= 8 else frames[:4] + frames[-4:]
-    return f"{type(error).__name__}: {error}".strip()[:2000] + "".join(
+    return f"{type(error).__name__}: {error}".strip()[:2000].replace("\n", "\n    ") + "".join(
         f"\n    at {frame.filename}:{frame.lineno}: {frame.line}" for frame in shown
     )
 

@@ -57,7 +57,9 @@ class Reference:
         if bound is None and not self.uses_torch:
             raise Mistake(f"{name} must return (value, bound), or be written in PyTorch so that its bound is estimated")
         if bound is not None and (np.ndim(bound) > value.ndim or np.any(np.asarray(bound) < 0)):
-            raise Mistake(f"{name} returns two values, so the second is a bound, but it is negative or has another shape")
+            raise Mistake(
+                f"{name} returns two values, so the second is a bound, but it is negative or has another shape"
+            )
         return np.asarray(value), None if bound is None else np.broadcast_to(bound, value.shape), work
 
     def _placeholders(self, shapes: list[list[int]]) -> list[np.ndarray]:
@@ -68,12 +70,16 @@ class Reference:
         ]
 
     def output(self, request: Json) -> Json:
-        types = [one["dtype"] for one, own in zip(request["inputs"], self.operator.inputs, strict=True) if not own["below"]]
+        types = [
+            one["dtype"] for one, own in zip(request["inputs"], self.operator.inputs, strict=True) if not own["below"]
+        ]
         for dtype in types:
             if dtype not in ("f32", "f16", "bf16"):
                 return {"rejected": f"an input cannot be {dtype} (use f32, f16 or bf16)"}
         try:
-            value, bound, _ = self._call(request["params"], self._placeholders([one["shape"] for one in request["inputs"]]))
+            value, bound, _ = self._call(
+                request["params"], self._placeholders([one["shape"] for one in request["inputs"]])
+            )
         except Mistake:
             raise
         except Exception as error:
@@ -89,7 +95,9 @@ class Reference:
         key = (hash(tuple(array.tobytes() for array in inputs)), repr((params, allowed, [x.shape for x in inputs])))
         if key not in self._latest_estimates:
             self._latest_estimates = dict(list(self._latest_estimates.items())[-3:])
-            self._latest_estimates[key] = estimated_bound(self.operator, self._arguments(params, inputs), value, allowed)
+            self._latest_estimates[key] = estimated_bound(
+                self.operator, self._arguments(params, inputs), value, allowed
+            )
         return self._latest_estimates[key]
 
     def values(self, request: Json, inputs: list[np.ndarray]) -> np.ndarray:

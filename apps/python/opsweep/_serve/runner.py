@@ -134,7 +134,12 @@ class Runner:
         constants, self._constants = self._constants, {}
         name, kernel = next(iter(self._kernels_for(case, variant).items()))
         arrays = self._arrays[kernel.arrays]
-        if threads and kernel.arrays != "torch" and "threads" not in kernel.arguments.names and not kernel.arguments.takes_all:
+        if (
+            threads
+            and kernel.arrays != "torch"
+            and "threads" not in kernel.arguments.names
+            and not kernel.arguments.takes_all
+        ):
             raise Unsupported("it has no threads")
         start = time.perf_counter_ns()
         wanted = constants.items() if kernel.prepares else ()

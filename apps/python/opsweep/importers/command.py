@@ -69,7 +69,9 @@ def main(words: list[str]) -> int:
         return 2
     except ModuleNotFoundError as error:
         missing = f"{sys.executable} has no module {error.name}"
-        print(f"opsweep import: {missing}; the extra opsweep[import] brings all that the importers need", file=sys.stderr)
+        print(
+            f"opsweep import: {missing}; the extra opsweep[import] brings all that the importers need", file=sys.stderr
+        )
         return 2
     except KeyboardInterrupt:
         return 130

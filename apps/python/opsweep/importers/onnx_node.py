@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
 from .folder import BYTES, FLOATS, Case, joined, need, need_type
 
 CODES = (*BYTES, "uint16", "int16")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+
 from . import onnx_transformer_nodes
 from .folder import ALL_TYPES, BYTES, FLOATS, SMALL_FLOATS, Case, joined, need, need_type, same_padding, shape_text
 from .onnx_node import CODES, Node

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from . import onnx_transformer_nodes
-from .folder import Case, Folder, UsageError, need
 from google.protobuf.message import DecodeError
 from onnx import helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 from onnx.backend.test.case.test_case import TestCase
+
+from . import onnx_transformer_nodes
+from .folder import Case, Folder, UsageError, need
 from .onnx_node import Node
 from .onnx_nodes import CONVERTERS
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+
 from .folder import FLOATS, Case, need
 from .onnx_node import Node
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from ai_edge_litert.schema_py_generated import ActivationFunctionType, Padding
+
 from .folder import BYTES, FLOATS, Case, joined, need, need_type, same_padding, shape_text
 
 CLAMPS = {

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
 from .folder import Case, Folder, NoMatch, UsageError, need, shape_text
 from .tflite_layers import CONVERTERS, Layer, Tensor
 

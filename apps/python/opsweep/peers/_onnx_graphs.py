@@ -184,7 +184,10 @@ def attention(g: Graph) -> str:
     queries, keys = p["shape"][2], p["keys_shape"][2]
     need(not p["window"] and "lengths_shape" not in p, "Attention has neither a window nor lengths")
     need(p["causal"] != "last" or queries in (1, keys), "Attention's causal mask starts at the first key")
-    options = {"is_causal": int(p["causal"] == "first" or (p["causal"] == "last" and queries > 1)), "softcap": p["softcap"]}
+    options = {
+        "is_causal": int(p["causal"] == "first" or (p["causal"] == "last" and queries > 1)),
+        "softcap": p["softcap"],
+    }
     mask = g.tensor("mask")
     if mask and p["mask_shape"][-2:] != (queries, keys):
         mask = g.node("Expand", mask, g.constant([queries, keys], np.int64))
@@ -197,13 +200,19 @@ def glu(g: Graph) -> str:
     if fn == "swish":
         gate = g.node("Mul", gate, g.node("Sigmoid", gate))
     else:
-        gate = g.node("Relu", gate) if fn == "relu" else g.node("Gelu", gate, approximate="tanh" if fn == "gelu_tanh" else "none")
+        gate = (
+            g.node("Relu", gate)
+            if fn == "relu"
+            else g.node("Gelu", gate, approximate="tanh" if fn == "gelu_tanh" else "none")
+        )
     return g.node("Mul", gate, g.tensor("input"))
 
 
 def transpose(g: Graph) -> str:
     rank = len(g.case["shape"])
-    return g.node("Transpose", g.tensor("input"), **({"perm": [axis % rank for axis in g.case["axes"]]} if rank else {}))
+    return g.node(
+        "Transpose", g.tensor("input"), **({"perm": [axis % rank for axis in g.case["axes"]]} if rank else {})
+    )
 
 
 OPERATORS: dict[str, Callable[[Graph], str]] = {

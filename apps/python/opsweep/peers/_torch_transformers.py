@@ -50,13 +50,19 @@ def four_bit_parts(p: Case) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     if p["weights_dtype"] == "q4_0":
         blocks = stored_bytes.unflatten(1, (-1, 18))
         scales = blocks[..., :2].contiguous().view(torch.float16)[..., 0].float()
-        return torch.cat([blocks[..., 2:] & 15, blocks[..., 2:] >> 4], -1).flatten(1), scales, torch.full_like(scales, 8)
+        return (
+            torch.cat([blocks[..., 2:] & 15, blocks[..., 2:] >> 4], -1).flatten(1),
+            scales,
+            torch.full_like(scales, 8),
+        )
     codes = torch.stack([stored_bytes & 15, stored_bytes >> 4], -1).flatten(1)
     return codes, p["weight_scales"], p.get("weight_offsets", torch.full_like(p["weight_scales"], 8))
 
 
 def four_bit_product(p: Case) -> tuple[Function, str]:
-    need("weights" in p and p["weights"].is_cuda and p["weights"].dim() == 2, "its 4-bit product packs a matrix on CUDA")
+    need(
+        "weights" in p and p["weights"].is_cuda and p["weights"].dim() == 2, "its 4-bit product packs a matrix on CUDA"
+    )
     need(p["dtype"] == p["out_dtype"] == torch.bfloat16, "PyTorch's 4-bit product takes and gives bf16")
     codes, scales, offsets = four_bit_parts(p)
     (columns, depth), group = codes.shape, p.get("group", 32)

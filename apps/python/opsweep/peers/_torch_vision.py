@@ -153,11 +153,18 @@ def symmetric_padding(p: Case) -> tuple[int, int]:
 
 def pool2d(p: Case) -> Function:
     window = (p["window"], p["stride"], symmetric_padding(p))
-    need(all(2 * pad <= size for pad, size in zip(window[2], p["window"], strict=True)), "it pads by half a window at most")
+    need(
+        all(2 * pad <= size for pad, size in zip(window[2], p["window"], strict=True)),
+        "it pads by half a window at most",
+    )
 
     def run(t: Tensors) -> torch.Tensor:
         x = real(t["input"], p["qinfo"]).permute(0, 3, 1, 2)
-        y = nn.max_pool2d(x, *window) if p["fn"] == "max" else nn.avg_pool2d(x, *window, count_include_pad=p["count_padding"])
+        y = (
+            nn.max_pool2d(x, *window)
+            if p["fn"] == "max"
+            else nn.avg_pool2d(x, *window, count_include_pad=p["count_padding"])
+        )
         return stored(y.permute(0, 2, 3, 1), p)
 
     return run

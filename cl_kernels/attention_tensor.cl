@@ -1,0 +1,257 @@
+// Fused attention on tensor cores, for 16-bit tensors of one type. attention.cl describes the method, and is its
+// portable twin. tensor_cores.cl defines the terms.
+//
+// Each warp keeps the queries and the sums of some bands of 16 rows in registers. Blocks of keys and of values pass in
+// turn through a ring of buffers in local memory. A block's logits are laid out as a left matrix is, so they become the
+// weights of its values without leaving their registers.
+//
+// Build options: TYPE; DEPTH, a multiple of 32 that holds a key and a value; WARPS in a work-group; BANDS of each;
+// KEYS in a block; BUFFERS in the ring, which hold at least ROWS lines; PLAIN, 1 if there is no mask and no softcap.
+#define ROWS (16 * BANDS * WARPS)
+
+#include "attention_tiles.cl"
+#include "copies.cl"
+#include "tensor_cores.cl"
+
+// The packets of a line in local memory. The spare one avoids bank conflicts.
+#define PITCH (DEPTH / 8 + 1)
+// The work-items that copy a line together, and the lines that a work-group copies at once.
+#define COPIERS (DEPTH % 64 == 0 ? 8 : 4)
+#define LINES_AT_ONCE (WARPS * WARP_SIZE / COPIERS)
+// A lane has two rows of each band.
+#define EACH_OWN_ROW(r) UNROLL for (int r = 0; r < 2 * BANDS; ++r)
+// Element i of own row r, in sums that are [band][8 columns][4].
+#define ELEMENT(sums, r, i) sums[(r) / 2][(i) / 2][(r) % 2 * 2 + (i) % 2]
+
+INLINE uint own_row(int r) {
+  return (uint)get_local_id(0) / WARP_SIZE * 16 * BANDS + 8 * r + (uint)get_local_id(0) % WARP_SIZE / 4;
+}
+INLINE uint own_column(int i) { return i / 2 * 8 + (uint)get_local_id(0) % 4 * 2 + i % 2; }
+
+// Starts this work-item's part of copying the line at element `start`, padded with zeros from `depth` on. `aligned`
+// must be a compile-time constant.
+INLINE void copy_line(local uint4* to, Input data, uint start, uint depth, bool aligned) {
+  const uint first = (uint)get_local_id(0) % COPIERS;
+  if (aligned) {
+    global const uint4* from = (global const uint4*)(data + 2 * (size_t)start) + first;
+    UNROLL for (int p = 0; p < DEPTH / 8; p += COPIERS)
+        begin_copy_or_zeros(8 * (first + p) < depth, to + first + p, from + p);
+  } else {
+    NO_UNROLL for (uint p = first; p < DEPTH / 8; p += COPIERS) to[p] =
+        words_of(load_packet(data, TYPE, 8, start + 8 * p, 0, start + depth));
+  }
+}
+
+// One head's keys, or its values.
+typedef struct {
+  Input data;
+  uint stride, depth;
+  bool aligned;
+} Cache;
+
+INLINE Cache cache_at(Input data, uint first, uint stride, uint depth) {
+  const Cache cache = {data + 2 * (size_t)first, stride, depth,
+                       (stride | depth) % 8 == 0 && is_aligned(data, TYPE, 8, first)};
+  return cache;
+}
+
+// Keys from `end` on are not read, and are 0.
+INLINE void begin_block(local uint4* to, Cache cache, int block, int end) {
+  const uint first = (uint)get_local_id(0) / COPIERS;
+  if (block < end && cache.aligned) {
+    UNROLL for (int i = 0; i < KEYS; i += LINES_AT_ONCE) {
+      const int key = block + first + i;
+      if (KEYS % LINES_AT_ONCE == 0 || first + i < KEYS)
+        copy_line(to + (first + i) * PITCH, cache.data, key * cache.stride, key < end ? cache.depth : 0, true);
+    }
+  } else if (block < end) {
+    NO_UNROLL for (int i = first; i < KEYS; i += LINES_AT_ONCE)
+        copy_line(to + i * PITCH, cache.data, (block + i) * cache.stride, block + i < end ? cache.depth : 0, false);
+  }
+  commit_copies();
+}
+
+// A phase is a block of keys, or of values.
+typedef struct {
+  local uint4* buffers;
+  uint current;
+  Cache caches[2];
+  int end;
+} Ring;
+
+// Waits for phase `phase`, a constant, from `block` on, and starts loading into the buffer of the phase before it.
+INLINE local const uint4* enter_phase(Ring* ring, int block, int phase) {
+  WAIT_FOR_COPIES(BUFFERS - 2);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const int later = phase + BUFFERS - 1;
+  begin_block(ring->buffers + ring->current * KEYS * PITCH, ring->caches[later % 2], block + later / 2 * KEYS,
+              ring->end);
+  ring->current = ring->current == BUFFERS - 1 ? 0 : ring->current + 1;
+  return ring->buffers + ring->current * KEYS * PITCH;
+}
+
+INLINE void begin_queries(local uint4* buffers, Input q, Attention task, local const Row* rows, Tile tile) {
+  const bool aligned = task.depth % 8 == 0 && is_aligned(q, TYPE, 8, 0);
+  NO_UNROLL for (uint row = (uint)get_local_id(0) / COPIERS; row < ROWS; row += LINES_AT_ONCE) {
+    const uint start = row < tile.row_count ? rows[row].line * task.depth : 0;
+    const uint depth = row < tile.row_count ? task.depth : 0;
+    if (aligned) copy_line(buffers + row * PITCH, q, start, depth, true);
+    if (!aligned) copy_line(buffers + row * PITCH, q, start, depth, false);
+  }
+  commit_copies();
+}
+
+INLINE void take_queries(uint4 queries[BANDS][DEPTH / 16], local const uint4* buffers) {
+  const uint lane = (uint)get_local_id(0) % WARP_SIZE;
+  local const uint4* own = buffers + ((uint)get_local_id(0) / WARP_SIZE * 16 * BANDS + lane % 16) * PITCH + lane / 16;
+  UNROLL for (int band = 0; band < BANDS; ++band) {
+    UNROLL for (int d = 0; d < DEPTH / 16; ++d) queries[band][d] =
+        load_matrices(own + 16 * band * PITCH + 2 * d, false);
+  }
+}
+
+INLINE void find_dots(float dots[BANDS][KEYS / 8][4], uint4 queries[BANDS][DEPTH / 16], local const uint4* keys) {
+  const uint lane = (uint)get_local_id(0) % WARP_SIZE;
+  keys += (lane / 16 * 8 + lane % 8) * PITCH + lane / 8 % 2;
+  UNROLL for (int d = 0; d < DEPTH / 16; ++d) {
+    UNROLL for (int n = 0; n < KEYS / 8; n += 2) {
+      const uint4 right = load_matrices(keys + 8 * n * PITCH + 2 * d, false);
+      UNROLL for (int band = 0; band < BANDS; ++band) {
+        add_matrix_product(dots[band][n], queries[band][d], right.xy, TYPE);
+        add_matrix_product(dots[band][n + 1], queries[band][d], right.zw, TYPE);
+      }
+    }
+  }
+}
+
+// Turns dots into logits. `all_seen` promises that every row sees the whole block.
+INLINE void find_logits(float logits[BANDS][KEYS / 8][4], int block, int end, bool all_seen, local const Row* rows,
+                        Input mask, Attention task) {
+  if (all_seen && PLAIN) {
+    EACH_OWN_ROW(r) { UNROLL for (int i = 0; i < KEYS / 4; ++i) ELEMENT(logits, r, i) *= task.scale; }
+    return;
+  }
+  EACH_OWN_ROW(r) {
+    Row row = rows[own_row(r)];
+    row.end = min(row.end, end);
+    UNROLL for (int i = 0; i < KEYS / 4; ++i) ELEMENT(logits, r, i) =
+        logit_of(ELEMENT(logits, r, i), block + own_column(i), row, mask, task);
+  }
+}
+
+// What a lane knows of its rows. A total covers the lane's own keys.
+typedef struct {
+  float peaks[2 * BANDS], totals[2 * BANDS];
+  float sums[BANDS][DEPTH / 8][4];
+} Progress;
+
+// Turns logits into weights.
+INLINE void weigh(float weights[BANDS][KEYS / 8][4], Progress* progress) {
+  EACH_OWN_ROW(r) {
+    float peak = progress->peaks[r];
+    UNROLL for (int i = 0; i < KEYS / 4; ++i) peak = fmax(peak, ELEMENT(weights, r, i));
+    peak = team_float_max_in_warp(peak, 4);
+    const float shrink = weight_under(progress->peaks[r], peak);
+    float total = 0;
+    UNROLL for (int i = 0; i < KEYS / 4; ++i) total += ELEMENT(weights, r, i) =
+        weight_under(ELEMENT(weights, r, i), peak);
+    UNROLL for (int i = 0; i < DEPTH / 4; ++i) ELEMENT(progress->sums, r, i) *= shrink;
+    progress->peaks[r] = peak;
+    progress->totals[r] = progress->totals[r] * shrink + total;
+  }
+}
+
+INLINE void add_values(float sums[BANDS][DEPTH / 8][4], float weights[BANDS][KEYS / 8][4], local const uint4* values) {
+  const uint lane = (uint)get_local_id(0) % WARP_SIZE;
+  values += lane % 16 * PITCH + lane / 16;
+  UNROLL for (int n = 0; n < KEYS / 8; n += 2) {
+    uint4 left[BANDS];
+    UNROLL for (int band = 0; band < BANDS; ++band) {
+      const float *a = weights[band][n], *b = weights[band][n + 1];
+      left[band] = (uint4)(pair_of(a[0], a[1], TYPE), pair_of(a[2], a[3], TYPE), pair_of(b[0], b[1], TYPE),
+                           pair_of(b[2], b[3], TYPE));
+    }
+    UNROLL for (int d = 0; d < DEPTH / 8; d += 2) {
+      const uint4 right = load_matrices(values + 8 * n * PITCH + d, true);
+      UNROLL for (int band = 0; band < BANDS; ++band) {
+        add_matrix_product(sums[band][d], left[band], right.xy, TYPE);
+        add_matrix_product(sums[band][d + 1], left[band], right.zw, TYPE);
+      }
+    }
+  }
+}
+
+INLINE void store_rows(Output y, global float* partials, const Progress* progress, local const Row* rows, Tile tile,
+                       Attention task) {
+  const bool in_pairs = task.value_depth % 2 == 0 && is_aligned(y, TYPE, 2, 0);
+  EACH_OWN_ROW(r) {
+    const float total = team_float_sum_in_warp(progress->totals[r], 4);
+    if (own_row(r) >= tile.row_count) continue;
+    const uint line = rows[own_row(r)].line;
+    if (task.splits > 1) {
+      global float* partial = partials + partial_at(task, line, tile.split);
+      UNROLL for (int i = 0; i < DEPTH / 4; ++i) {
+        if (own_column(i) < task.value_depth) partial[own_column(i)] = ELEMENT(progress->sums, r, i);
+      }
+      if (own_column(0) == 0) vstore2((float2)(progress->peaks[r], total), 0, partial + task.value_depth);
+      continue;
+    }
+    const float factor = weighted_mean(1, total);
+    global ushort* to = (global ushort*)y + line * task.value_depth;
+    UNROLL for (int i = 0; i < DEPTH / 4; i += 2) {
+      const uint pair =
+          pair_of(ELEMENT(progress->sums, r, i) * factor, ELEMENT(progress->sums, r, i + 1) * factor, TYPE);
+      const uint column = own_column(i);
+      if (in_pairs && column < task.value_depth) *(global uint*)(to + column) = pair;
+      if (!in_pairs && column < task.value_depth) to[column] = (ushort)pair;
+      if (!in_pairs && column + 1 < task.value_depth) to[column + 1] = (ushort)(pair >> 16);
+    }
+  }
+}
+
+kernel void attend(INPUT(q), INPUT(keys), INPUT(values), INPUT(mask), INPUT(lengths), OUTPUT(y), Attention task,
+                   global float* partials) {
+  local Row rows[ROWS];
+  local uint4 buffers[BUFFERS * KEYS * PITCH];
+  OPEN(q);
+  OPEN(keys);
+  OPEN(values);
+  OPEN(mask);
+  OPEN(lengths);
+  OPEN(y);
+  if (PLAIN) task.has_mask = task.softcap = 0;
+  const Tile tile = locate_tile(task, lengths, rows);
+  Ring ring = {buffers,
+               BUFFERS - 1,
+               {cache_at(keys, tile.first_key, task.key_strides[2], task.depth),
+                cache_at(values, tile.first_value, task.value_strides[2], task.value_depth)},
+               tile.end};
+  // The queries pass through the last buffers, while the others begin to fill.
+  const int early = BUFFERS - (ROWS + KEYS - 1) / KEYS;
+  uint4 queries[BANDS][DEPTH / 16];
+  begin_queries(buffers + early * KEYS * PITCH, q, task, rows, tile);
+  UNROLL for (int phase = 0; phase < BUFFERS; ++phase) {
+    if (phase == early) {
+      WAIT_FOR_COPIES(BUFFERS - (ROWS + KEYS - 1) / KEYS);
+      barrier(CLK_LOCAL_MEM_FENCE);
+      take_queries(queries, buffers + early * KEYS * PITCH);
+      barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (phase < BUFFERS - 1)
+      begin_block(buffers + phase * KEYS * PITCH, ring.caches[phase % 2], tile.begin + phase / 2 * KEYS, tile.end);
+  }
+  // The keys that every row sees.
+  const int common_begin = rows[tile.row_count - 1].begin;
+  const int common_end = min(rows[0].end, tile.end);
+
+  Progress progress = {{0}};
+  EACH_OWN_ROW(r) progress.peaks[r] = -FLT_MAX;
+  NO_UNROLL for (int block = tile.begin; block < tile.end; block += KEYS) {
+    float weights[BANDS][KEYS / 8][4] = {{{0}}};
+    find_dots(weights, queries, enter_phase(&ring, block, 0));
+    find_logits(weights, block, tile.end, block >= common_begin && block + KEYS <= common_end, rows, mask, task);
+    weigh(weights, &progress);
+    add_values(progress.sums, weights, enter_phase(&ring, block, 1));
+  }
+  store_rows(y, partials, &progress, rows, tile, task);
+}

@@ -1,0 +1,87 @@
+// matmul of a few rows on tensor cores, where the time goes on reading the weights once. A work-group computes a tile
+// of rows of one panel. Its warps are teams that take turns along the depth, a step each, and add up their sums at the
+// end. They read the activations in place, since a launch to lay those out would take longer than it saves.
+//
+// Build options: those of scaled_fragments.cl; STEP, the slices of a step, which are whole blocks; FETCHES_AHEAD, 1
+// to fetch the next step's weights beforehand, if a block is one slice.
+#include "scaled_fragments.cl"
+
+#define IN_STEP(i) UNROLL for (int i = 0; i < STEP; ++i)
+
+// `starts` has the first element of this lane's row of each fragment.
+INLINE void add_slice(float sums[FRAGMENTS][8], const Factors* factors, Input x, const uint* starts, uint slice,
+                      ScaledLayer layer, bool whole) {
+  UNROLL for (int f = 0; f < FRAGMENTS; ++f)
+      add_fragment(sums[f], factors, load_fragment(x, starts[f], slice, layer, whole));
+}
+
+INLINE void add_steps(float sums[FRAGMENTS][8], Panel panel, Input x, const uint* starts, uint steps,
+                      ScaledLayer layer) {
+  const uint teams = (uint)get_local_size(0) / WARP_SIZE;
+  uint step = (uint)get_local_id(0) / WARP_SIZE;
+  StoredSlice next[STEP];
+  if (FETCHES_AHEAD && step < steps) IN_STEP(i) next[i] = fetch_slice(panel, step * STEP + i);
+  NO_UNROLL for (; step < steps; step += teams) {
+    StoredSlice current[STEP];
+    if (FETCHES_AHEAD) IN_STEP(i) current[i] = next[i];
+    if (FETCHES_AHEAD && step + teams < steps) IN_STEP(i) next[i] = fetch_slice(panel, (step + teams) * STEP + i);
+    if (SLICES == 1 && !FETCHES_AHEAD) IN_STEP(i) current[i] = fetch_slice(panel, step * STEP + i);
+    IN_STEP(i) {
+      const Factors factors = factors_of(SLICES == 1 ? current[i] : fetch(block_at(panel, step), i), i % SLICES);
+      add_slice(sums, &factors, x, starts, step * STEP + i, layer, true);
+    }
+  }
+}
+
+// Lays them out for store_team_sums.
+INLINE void share_sums(local float4* scratch, float sums[FRAGMENTS][8], Rows rows) {
+  const uint lane = (uint)get_local_id(0) % WARP_SIZE;
+  const uint team = (uint)get_local_id(0) / WARP_SIZE;
+  const uint teams = (uint)get_local_size(0) / WARP_SIZE;
+#if STACKED
+  // Two neighbouring lanes have a row's four parts.
+  const float* own = sums[0];
+  const float4 both = (float4)(own[0] + own[1], own[2] + own[3], own[4] + own[5], own[6] + own[7]);
+  const float4 total = (float4)(team_float_sum_in_warp(both.x, 2), team_float_sum_in_warp(both.y, 2),
+                                team_float_sum_in_warp(both.z, 2), team_float_sum_in_warp(both.w, 2));
+  const uint row = lane % 4 / 2;
+  if (lane % 2 == 0 && row < rows.count) scratch[(row * teams + team) * (PANEL / 4) + lane / 4] = total;
+#else
+  UNROLL for (int i = 0; i < 2 * FRAGMENTS; ++i) {
+    const uint row = i / 2 * 8 + lane % 4 * 2 + i % 2;
+    const float* own = sums[i / 2] + i % 2;
+    if (row < rows.count)
+      scratch[(row * teams + team) * (PANEL / 4) + lane / 4] = (float4)(own[0], own[2], own[4], own[6]);
+  }
+#endif
+}
+
+// From the slowest to the fastest, work-groups count: set, panel, tile of rows. `scratch` has a float for each row of a
+// tile and each work-item.
+kernel void multiply_rows(OUTPUT(y), INPUT(bias), ScaledLayer layer, Input packed, global const float* groups, INPUT(x),
+                          local float4* scratch) {
+  OPEN(y);
+  OPEN(bias);
+  OPEN(x);
+  const uint lane = (uint)get_local_id(0) % WARP_SIZE;
+  const uint teams = (uint)get_local_size(0) / WARP_SIZE;
+  const uint tiles = tiles_in_set(layer, TILE_ROWS);
+  const uint panel_index = (uint)get_group_id(0) / tiles;
+  const Rows rows = rows_of_tile(layer, panel_index / layer.panels, (uint)get_group_id(0) % tiles, TILE_ROWS);
+  const Panel panel = panel_at(layer, packed, groups, panel_index, lane);
+  uint starts[FRAGMENTS];
+  UNROLL for (int f = 0; f < FRAGMENTS; ++f) starts[f] =
+      (rows.first + min(8 * f + lane / (STACKED ? 16 : 4), rows.count - 1)) * layer.depth;
+
+  const uint steps = layer.depth % 4 == 0 && is_aligned(x, TYPE, 4, 0) ? layer.depth / (32 * STEP) : 0;
+  float sums[FRAGMENTS][8] = {{0}};
+  add_steps(sums, panel, x, starts, steps, layer);
+  // The rest goes first to the last teams, which have had the fewest steps.
+  NO_UNROLL for (uint slice = steps * STEP + teams - 1 - (uint)get_local_id(0) / WARP_SIZE; slice < layer.slices;
+                 slice += teams) {
+    const Factors factors = factors_of(fetch_slice(panel, slice), slice % SLICES);
+    add_slice(sums, &factors, x, starts, slice, layer, false);
+  }
+  share_sums(scratch, sums, rows);
+  store_team_sums(y, bias, layer, panel_index, rows, (local const float*)scratch);
+}

@@ -1,0 +1,106 @@
+// Chooses and launches the matmul kernels that keep their weights in registers for NVIDIA's tensor cores.
+// cl_kernels/scaled_fragments.cl defines the terms. The variants:
+//   tensor_N_rows    scaled_tensor_rows.cl, with N rows in a tile
+//   tensor_tiles     scaled_tensor_tiles.cl
+//   warpgroup_tiles  the same with the instructions of compute capability 9.0
+//
+// The thresholds are empirical. They were tuned on an H100.
+#include "opencl/tensor_product.h"
+
+#include "opencl/scaled_factors.h"
+
+namespace opsweep::opencl {
+namespace {
+
+class TensorProducts {
+ public:
+  TensorProducts(const Problem& problem, const Limits& limits) : factors_(problem, limits), limits_(limits) {}
+
+  /// Whether 16-bit floats hold the factors exactly.
+  [[nodiscard]] bool apply() const {
+    const ops::ProductTask& task = factors_.task;
+    if (!task.has_scaled_weights()) return task.weights.dtype == task.input.dtype && !is_wide();
+    return !is_byte_code(task.weights.dtype) || !factors_.has_offsets();
+  }
+
+  /// The best comes first.
+  [[nodiscard]] Choices choices() const {
+    const ops::ProductTask& task = factors_.task;
+    Choices choices;
+    const auto offer = [&](const char* name, bool best, auto member, auto value) {
+      choices.push_back(nvidia_only(name, [*this, member, value](Plan& plan) { (this->*member)(plan, value); }));
+      if (best) prefer(choices, name);
+    };
+    offer("tensor_16_rows", true, &TensorProducts::few_rows, 16U);
+    offer("tensor_8_rows", task.rows() <= 8, &TensorProducts::few_rows, 8U);
+    if (is_wide()) offer("tensor_2_rows", task.rows() <= 2, &TensorProducts::few_rows, 2U);
+    // Large tiles pay once there is about half of one for each compute unit.
+    const bool large =
+        task.rows() > 32 && 2 * task.output.elements() >= limits_.compute_units * tile_rows() * tile_warps * warp_size;
+    offer("tensor_tiles", large, &TensorProducts::tiles, false);
+    if (limits_.nvidia_version == 90) offer("warpgroup_tiles", large, &TensorProducts::tiles, true);
+    return choices;
+  }
+
+ private:
+  static constexpr std::size_t tile_warps = 4;
+
+  [[nodiscard]] bool is_wide() const { return factors_.task.input.dtype == DataType::f32; }
+  [[nodiscard]] std::size_t tile_rows() const { return is_wide() ? 64 : 128; }
+  [[nodiscard]] std::size_t row_tiles(std::size_t rows) const {
+    return factors_.task.weight_sets * ceil_div(factors_.task.rows(), rows);
+  }
+  [[nodiscard]] Defines defines(std::size_t rows) const {
+    Defines options = factors_.defines().set("TYPE", factors_.task.input.dtype);
+    return options.set("FRAGMENTS", ceil_div(rows, 8)).set("STACKED", rows < 8 ? 1 : 0);
+  }
+
+  void few_rows(Plan& plan, std::size_t rows) const {
+    // A work-item has registers for about four packets of weights in flight, beside those that it multiplies.
+    const bool fetches_ahead = factors_.block.slices == 1 && rows <= 8;
+    const bool short_steps = fetches_ahead && (factors_.block.words >= 8 || is_wide());
+    const std::size_t step = std::max<std::size_t>(factors_.block.slices, short_steps ? 2 : 4);
+    Defines options = defines(rows).set("STEP", step).set("FETCHES_AHEAD", fetches_ahead ? 1 : 0);
+    options.limit_nvidia_registers(128);
+    const Entry entry = plan.kernel("scaled_tensor_rows.cl", "multiply_rows", options);
+    // As many teams as let all the groups run at once. A multiprocessor has registers for 16.
+    const std::size_t groups = row_tiles(rows) * factors_.layer.panels;
+    const std::size_t fitting = 16 / ceil_div(groups, limits_.compute_units);
+    const std::size_t teams = std::max<std::size_t>(std::min(fitting, factors_.layer.slices / step), 2);
+    const std::size_t group = plan.group_size(entry, teams * warp_size);
+    std::vector<Argument> arguments = factors_.common_arguments(plan, true);
+    arguments.insert(arguments.end(), {input(0), Local{sizeof(float) * std::min(rows, factors_.task.rows()) * group}});
+    plan.launch(entry, groups, group, arguments);
+  }
+
+  void tiles(Plan& plan, bool warpgroups) const {
+    constexpr std::string_view file = "scaled_tensor_tiles.cl";
+    Defines options = defines(tile_rows()).set("WARPS", tile_warps).set("OUT_TYPE", factors_.task.output.dtype);
+    options.set("WARPGROUPS", warpgroups ? 1 : 0).limit_nvidia_registers(255);
+    const std::size_t count = row_tiles(tile_rows()) * tile_rows() / 8 * factors_.layer.slices * warp_size;
+    const std::size_t parts = is_wide() ? 3 : 1;
+    const Buffer spread = plan.scratch(count * parts * packet_bytes);
+    launch_items(plan, plan.kernel(file, "spread_rows", options), count, {input(0), factors_.layer, count, spread});
+    std::vector<Argument> arguments = factors_.common_arguments(plan, true);
+    arguments.emplace_back(spread);
+    const std::size_t groups = row_tiles(tile_rows()) * ceil_div(std::size_t{factors_.layer.panels}, tile_warps);
+    plan.launch(plan.kernel(file, "multiply_tiles", options), groups, tile_warps * warp_size, arguments);
+  }
+
+  ScaledFactors factors_;
+  Limits limits_;
+};
+
+}  // namespace
+
+void offer_tensor_products(Choices& choices, const Problem& problem, const Limits& limits) {
+  const TensorProducts products(problem, limits);
+  if (limits.nvidia_version < 80 || !products.apply()) return;
+  // For plain floats, product.cpp packs its weights sooner, and wastes less on a short depth.
+  const ops::ProductTask task(problem);
+  const bool first = task.has_scaled_weights() || (ops::has_constant_weights(problem) && task.depth() >= 256);
+  const Choices own = products.choices();
+  choices.insert(first ? choices.begin() : choices.end(), own.begin(), own.end());
+}
+
+}  // namespace opsweep::opencl
