@@ -1,5 +1,5 @@
-"""Measures the estimated bounds of @opsweep.operator: the faults that they catch, and the sound kernels that they reject,
-beside the usual tolerances on the same outputs.
+"""Measures the estimated bounds of @opsweep.operator: the faults that they catch, and the sound kernels that they
+reject, beside the usual tolerances on the same outputs.
 
     python scripts/fused_operators [OPERATOR ...]
 
@@ -46,9 +46,8 @@ def sweep(name: str, options: argparse.Namespace) -> Rejections:
                 raise SystemExit(f"{result['id']} [{result['variant']}]: {result['reason']}")
             rules = rejections[result["variant"], result["params"]["dtype"]]
             if "estimated" not in rules and not result["variant"].startswith("fault"):
-                print(
-                    f"false alarm: {result['id']} [{result['variant']}], {result['error']['worst_ratio']} times the bound"
-                )
+                ratio = result["error"]["worst_ratio"]
+                print(f"false alarm: {result['id']} [{result['variant']}], {ratio} times the bound")
             rules.add("estimated")
     return rejections
 

@@ -11,7 +11,9 @@ measured = {
 }
 panels = {title: cases for title, cases in measured.items() if cases}
 for title, cases in panels.items():
-    print(f"## {title}\n\n{tables.per_operator(cases)}\n")
+    print(f"## {title}\n\n{tables.per_kind(cases) if title == 'GPU' else tables.per_operator(cases)}\n")
+if portable := measurements.load(folder, "portable-*.json"):
+    print(f"## GPU, portable variants\n\n{tables.per_kind(portable)}\n")
 print(f"## NEON\n\n{tables.instructions(folder)}")
 if panels:
     plot.draw(panels, folder / "performance.png")

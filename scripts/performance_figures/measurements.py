@@ -1,11 +1,13 @@
 """opsweep's timings, each beside its fastest peer's."""
 
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 OWN_BACKENDS = ("cpu", "cl:gpu")
+FLOATS = ("f32", "f16", "bf16")
 LARGE_BYTES = 256_000_000
 # A peer that is itself this near the copy rate leaves no room to beat it.
 PEER_AT_LIMIT = 0.85
@@ -15,8 +17,24 @@ PEER_AT_LIMIT = 0.85
 class Timed:
     case: str
     op: str
+    params: dict[str, Any]
     timing: dict[str, Any]
     peer: dict[str, Any] | None
+
+    @property
+    def kind(self) -> str:
+        """Products and attention are different work at different sizes."""
+        if self.op == "attention":
+            return "Decode attention" if self.params["shape"][2] == 1 else "Prefill attention"
+        if self.op != "matmul":
+            return f"`{self.op}`"
+        rows = math.prod(self.params["shape"][:-1])
+        weights = self.params.get("weights_dtype", self.params["dtype"])
+        if self.params["dtype"] not in FLOATS:
+            return f"int8 products, {'1 to 16' if rows <= 16 else 'many'} rows"
+        if weights in FLOATS:
+            return f"{'`f32`' if weights == 'f32' else '16-bit'} weights, {'1 to 16' if rows <= 16 else 'many'} rows"
+        return f"4- to 8-bit weights, {'1 row' if rows == 1 else '2 to 16 rows' if rows <= 16 else 'many rows'}"
 
     @property
     def large(self) -> bool:
@@ -49,4 +67,7 @@ def load(folder: Path, *patterns: str) -> list[Timed]:
         if result["backend"] not in OWN_BACKENDS:
             peers[result["id"]] = result["timing"]
     own = {result["id"]: result for result in results if result["backend"] in OWN_BACKENDS}
-    return [Timed(case, result["op"], result["timing"], peers.get(case)) for case, result in sorted(own.items())]
+    return [
+        Timed(case, result["op"], result["params"], result["timing"], peers.get(case))
+        for case, result in sorted(own.items())
+    ]

@@ -34,6 +34,21 @@ def per_operator(cases: list[Timed]) -> str:
     return markdown(header, [*rows, summary_row("All but the products", memory_bound), summary_row("All", cases)])
 
 
+def spread(values: list[float], form: str) -> str:
+    shown = [min(values), statistics.median(values), max(values)] if len(values) > 1 else values
+    return " / ".join(form.format(value) for value in shown)
+
+
+def per_kind(cases: list[Timed]) -> str:
+    rows = []
+    for kind in sorted({case.kind for case in cases}):
+        own = [case for case in cases if case.kind == kind]
+        speedups = [case.speedup for case in own if case.speedup]
+        shares = spread([case.share for case in own], "{:.0%}")
+        rows.append([kind, str(len(own)), shares, str(len(speedups)), spread(speedups, "{:.2f}x")])
+    return markdown(["Work", "Cases", "Share of copy", "With a peer", "Speed against it"], rows)
+
+
 def instructions(folder: Path) -> str:
     counts: dict[str, dict[str, str]] = defaultdict(dict)
     for path in sorted(folder.glob("neon-*.txt")):

@@ -171,7 +171,8 @@ def test_a_step_without_a_rule_is_named_in_a_warning(folder):
 
 @pytest.mark.parametrize("peer", ["torch_eager", "onnxruntime"])
 def test_a_peer_passes_ordinary_cases_of_its_operators(folder, peer):
-    flags = "--tolerance relaxed --threads 1 --where fill=uniform,bits --where dtype=f32 --filter ^(?!bbox|activation) --shard 1/4 --json -"
+    flags = "--tolerance relaxed --threads 1 --where fill=uniform,bits --where dtype=f32"
+    flags += " --filter ^(?!bbox|activation) --shard 1/4 --json -"
     results = json.loads(folder.opsweep(f"run --backend {peer} {flags}").stdout)["results"]
     passed = {result["op"] for result in results if result["status"] == "pass" and "expect" not in result["params"]}
     assert passed >= {"softmax", "matmul", "conv2d", "attention", "rope", "rms_norm", "layer_norm", "glu", "gather"}

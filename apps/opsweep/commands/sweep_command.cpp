@@ -90,7 +90,7 @@ void SweepCommand::check_result_flags() const {
   outputs_.check(inputs);
 }
 
-int SweepCommand::execute(const Invocation& invocation) {
+void SweepCommand::reconcile_flags(const Invocation& invocation) {
   Settings& settings = backends.settings;
   settings.vector_folder = selection.vectors;
   settings.explain_failures = true;
@@ -99,6 +99,11 @@ int SweepCommand::execute(const Invocation& invocation) {
   selection.seed = settings.seed;
   // Two huge cases do not fit in memory at once.
   if (selection.mode == Mode::huge && settings.jobs == 0) settings.jobs = 1;
+}
+
+int SweepCommand::execute(const Invocation& invocation) {
+  reconcile_flags(invocation);
+  const Settings& settings = backends.settings;
   Selection cases(selection);
   check_result_flags();
   const FoundBackends found = backends.resolve();

@@ -23,6 +23,8 @@ class SweepCommand {
  private:
   [[nodiscard]] Context make_context(const Invocation& invocation, const Selection& cases,
                                      const FoundBackends& found) const;
+  /// Fills in what the selection and the settings take from each other.
+  void reconcile_flags(const Invocation& invocation);
   void check_result_flags() const;
   [[nodiscard]] int exit_code(const Report& report) const;
 

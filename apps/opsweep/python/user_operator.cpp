@@ -120,7 +120,8 @@ ParamSpec user_parameter(const Json& json) {
 void register_user_operator(const PythonFile& file, const Json& description) {
   const std::string name = description.at("name");
   const auto earlier = user_operators().find(name);
-  if (earlier != user_operators().end() && earlier->second.definition == description.at("place")) return;
+  if (earlier != user_operators().end() && earlier->second.definition == description.at("place").get<std::string>())
+    return;
   if (std::ranges::count(operators(), name, &OperatorInfo::name) > 0 || name == "custom")
     throw UsageError("there is an operator {} already; give the function another name", in_quotes(name));
 

@@ -12,10 +12,12 @@
 namespace opsweep {
 namespace {
 
-/// It is mapped from a file in memory, which a process that is no fork of this one can map too.
+/// A `file` in memory lets a process that is no fork of this one map it too. With -1 there is none, and so `ulimit -f`
+/// does not apply.
 std::shared_ptr<SharedArea> map_shared_area(int file) {
-  void* memory = ftruncate(file, sizeof(SharedArea)) == 0
-                     ? mmap(nullptr, sizeof(SharedArea), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+  const int flags = MAP_SHARED | (file < 0 ? MAP_ANONYMOUS : 0);
+  void* memory = file < 0 || ftruncate(file, sizeof(SharedArea)) == 0
+                     ? mmap(nullptr, sizeof(SharedArea), PROT_READ | PROT_WRITE, flags, file, 0)
                      : MAP_FAILED;
   if (memory == MAP_FAILED) throw UsageError("cannot start a runner process: {}", std::strerror(errno));
   return {static_cast<SharedArea*>(memory), [](SharedArea* area) { munmap(area, sizeof *area); }};
@@ -34,13 +36,17 @@ void serve_in_fork(const BackendChoice& backend, const BackendOptions& options, 
 }  // namespace
 
 RunnerProcess::RunnerProcess(const BackendChoice& backend, const BackendOptions& options) {
-  const int file = memfd_create("opsweep", MFD_CLOEXEC);
-  shared_ = map_shared_area(file);
-  process_ = is_python_file(backend.plugin_file) ? PythonFile::at(backend.plugin_file).start_runner(file)
-                                                 : std::make_unique<ChildProcess>([&](Channel& channel) {
-                                                     serve_in_fork(backend, options, *shared_, channel);
-                                                   });
-  close(file);
+  if (is_python_file(backend.plugin_file)) {
+    const int file = memfd_create("opsweep", MFD_CLOEXEC);
+    if (file < 0) throw UsageError("cannot start a runner process: {}", std::strerror(errno));
+    shared_ = map_shared_area(file);
+    process_ = PythonFile::at(backend.plugin_file).start_runner(file);
+    close(file);
+  } else {
+    shared_ = map_shared_area(-1);
+    process_ =
+        std::make_unique<ChildProcess>([&](Channel& channel) { serve_in_fork(backend, options, *shared_, channel); });
+  }
   share_with_children(false);
 }
 

@@ -1,7 +1,7 @@
 """Loading a user's file in a process of the program's.
 
-A script may call opsweep.run at its top level, and must not do so again here. So it is run a statement at a time. One that
-starts a sweep is skipped, and so are the later ones that need its result.
+A script may call opsweep.run at its top level, and must not do so again here. So it is run a statement at a time. One
+that starts a sweep is skipped, and so are the later ones that need its result.
 """
 
 import __future__

@@ -1,7 +1,7 @@
 """Gets a kernel from the caller of opsweep.run to the program's processes, through a small kernel file.
 
-That file loads the kernel's own again, since loading may register operators, build extensions or set PyTorch's switches.
-A kernel from its top level is then found by its place. One from a function's body or a notebook is pickled.
+That file loads the kernel's own again, since loading may register operators, build extensions or set PyTorch's
+switches. A kernel from its top level is then found by its place. One from a function's body or a notebook is pickled.
 """
 
 import io

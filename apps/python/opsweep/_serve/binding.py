@@ -1,7 +1,7 @@
 """Which cases a kernel takes, and the arguments that it gets for one.
 
-A kernel that has never heard of a parameter would ignore it, and fail. So it is given only what it names, and a case that
-depends on anything else is unsupported.
+A kernel that has never heard of a parameter would ignore it, and fail. So it is given only what it names, and a case
+that depends on anything else is unsupported.
 """
 
 from collections.abc import Callable
@@ -90,7 +90,7 @@ class Binding:
             self._allow_narrow_steps()
 
     def _allow_narrow_steps(self) -> None:
-        """A kernel of a user's operator may store each step in its tensors' type, as PyTorch does, unless it says not."""
+        """A kernel of a user's operator may by default store each step in its tensors' type, as PyTorch does."""
         narrow = sorted(tensor["dtype"] for tensor in self.tensors if tensor["dtype"] in ("bf16", "f16"))
         declared = self.arithmetic.strip().lower()
         if narrow and "steps" not in declared:

@@ -55,7 +55,8 @@ class Contents:
             apart = all(kernel.dtypes for kernel in kernels.values()) and len(set(types)) == len(types)
             if len(kernels) > 1 and not apart:
                 warnings.append(
-                    f"{op} has the kernels {', '.join(kernels)}. The first that takes a case runs it; --variant all runs each."
+                    f"{op} has the kernels {', '.join(kernels)}. "
+                    "The first that takes a case runs it; --variant all runs each."
                 )
         return warnings
 

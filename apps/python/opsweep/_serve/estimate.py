@@ -1,7 +1,8 @@
 """Estimates how far a sound kernel may be from a reference that is written in PyTorch.
 
-The reference is run many times in float64, while each step's result is moved at random by as much as rounding could move
-it. The spread of each output element then shows its sensitivity, cancellation included. docs/python.md has the rule.
+The reference is run many times in float64, while each step's result is moved at random by as much as rounding could
+move it. The spread of each output element then shows its sensitivity, cancellation included. docs/python.md has the
+rule.
 """
 
 import contextlib
@@ -10,7 +11,7 @@ import os
 import random
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 import torch
@@ -49,7 +50,7 @@ CAST_FORMATS = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf1
 _EXPONENT_BITS = 0x7FF << 52
 
 
-def _is_float(value: object) -> bool:
+def _is_float(value: object) -> TypeGuard[torch.Tensor]:
     return isinstance(value, torch.Tensor) and value.is_floating_point()
 
 

@@ -79,7 +79,8 @@ def failure_to_load(error: BaseException, path: Path) -> str:
     if isinstance(error, SyntaxError):
         return f"{error.filename or path}:{error.lineno}: SyntaxError: {error.msg}"
     if isinstance(error, ModuleNotFoundError):
-        return f"{place}: {sys.executable} has no module {error.name}; install it, or name another Python in OPSWEEP_PYTHON"
+        advice = "install it, or name another Python in OPSWEEP_PYTHON"
+        return f"{place}: {sys.executable} has no module {error.name}; {advice}"
     if isinstance(error, OSError) and error.filename == str(path):
         return f"cannot read {path}: {error.strerror}"
     return f"{place}: {error if isinstance(error, Mistake) else one_line(error)}"

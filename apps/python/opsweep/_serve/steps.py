@@ -1,4 +1,4 @@
-"""What kind of step each of PyTorch's operators is, by its name. One that is not listed is opened by its decomposition."""
+"""The kind of step of each of PyTorch's operators, by its name. One that is not listed is opened by its decomposition."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,12 +11,12 @@ Arguments = Sequence[Any]
 # They move, pick or make values, and round nothing. So do all views.
 EXACT = frozenset(
     """
-    _local_scalar_dense _unsafe_index _unsafe_view abs amax amin arange broadcast_in_dim cat ceil clamp clamp_max clamp_min
-    clone constant_pad_nd copy copysign cummax cummin embedding empty empty_like empty_strided eye fill flip floor full
-    full_like gather hardtanh index index_copy index_put index_select lift_fresh_copy masked_fill max max_pool2d_with_indices
-    maximum min minimum nan_to_num neg new_empty new_full new_ones new_zeros ones ones_like relu repeat roll round
-    scalar_tensor scatter select_scatter sgn sign slice_scatter sort stack threshold topk tril triu trunc where zero zeros
-    zeros_like
+    _local_scalar_dense _unsafe_index _unsafe_view abs amax amin arange broadcast_in_dim cat ceil clamp clamp_max
+    clamp_min clone constant_pad_nd copy copysign cummax cummin embedding empty empty_like empty_strided eye fill flip
+    floor full full_like gather hardtanh index index_copy index_put index_select lift_fresh_copy masked_fill max
+    max_pool2d_with_indices maximum min minimum nan_to_num neg new_empty new_full new_ones new_zeros ones ones_like relu
+    repeat roll round scalar_tensor scatter select_scatter sgn sign slice_scatter sort stack threshold topk tril triu
+    trunc where zero zeros zeros_like
     """.split()
 )
 
@@ -25,8 +25,8 @@ COMPARISONS = frozenset({"all", "any", "argmax", "argmin", "eq", "ge", "gt", "is
 # One operation, or one function of a maths library.
 ROUNDED = frozenset(
     """
-    acos acosh add asin asinh atan atan2 atanh cos cosh div erf erfc exp exp2 expm1 fmod linspace log log10 log1p log2 mul pow
-    reciprocal remainder rsqrt rsub sigmoid sin sinh sqrt sub tan tanh
+    acos acosh add asin asinh atan atan2 atanh cos cosh div erf erfc exp exp2 expm1 fmod linspace log log10 log1p log2
+    mul pow reciprocal remainder rsqrt rsub sigmoid sin sinh sqrt sub tan tanh
     """.split()
 )
 
