@@ -23,8 +23,8 @@ CHECK_HOST_SIZE(Attention);
 // A peak starts at -FLT_MAX and not at -infinity, so that the difference is never inf - inf.
 INLINE float weight_under(float logit, float peak) { return quick_exp2((logit - peak) * M_LOG2E_F); }
 
-// A total of 0 means that the row saw no key.
-INLINE float weighted_mean(float sum, float total) { return total == 0 ? 0 : sum / total; }
+// With a total of 0, no key had any weight. The sum is then 0, or NaN from a value that is.
+INLINE float weighted_mean(float sum, float total) { return total == 0 ? sum : sum / total; }
 
 INLINE size_t partial_at(Attention task, uint line, uint split) {
   return ((size_t)line * task.splits + split) * (task.value_depth + 2);

@@ -24,7 +24,7 @@ def float_product(p: Case) -> Function:
     return run
 
 
-def int8_product(p: Case) -> Function:
+def int8_product(p: Case) -> tuple[Function, str]:
     signed = p["dtype"] == p["weights_dtype"] == torch.int8 and p["weights_qinfo"].offset == 0
     need(signed and "weights" in p and p["weights"].dim() == 2, "torch._int_mm takes two signed matrices")
     (depth, columns), rows = p["weights"].shape[:: -1 if p["transpose_weights"] else 1], math.prod(p["shape"][:-1])
@@ -41,7 +41,7 @@ def int8_product(p: Case) -> Function:
         sums = sums + correction if corrected else sums
         return sums if p["out_dtype"] == torch.int32 else stored(sums * factor, p)
 
-    return run
+    return run, "rounding=nearest"
 
 
 def four_bit_parts(p: Case) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
