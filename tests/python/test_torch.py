@@ -140,6 +140,17 @@ def test_indices_ranges_choices_casts_and_work_in_place(folder):
     assert "warning" not in done.stderr
 
 
+def test_beside_a_large_size_the_dimensions_left_out_stay_small(folder):
+    folder.write(NORM, imports=IMPORTS)
+
+    def most_rows(width):
+        listed = folder.opsweep(f"list cases norm_gelu --plugin mine.py --dtype f32 --width {width}").stdout
+        return max(map(int, re.findall(r"rows=(\d+)", listed)))
+
+    assert most_rows(8) > 1000
+    assert 1 < most_rows(4096) <= 64
+
+
 def test_rounded_operands_are_named_and_pass_once_declared(folder):
     source = """
         @opsweep.operator(a="m x k", b="k x n")
