@@ -1,5 +1,5 @@
-// Merges the partial results of attention. A work-group has `across` output
-// elements, and a team for each, whose members share out the splits.
+// Merges the partial results of attention. A work-group has `across` output elements, and a team for each, whose
+// members share out the splits.
 #include "attention_task.cl"
 
 // Each is a sum, its peak and its total. They merge as the online softmax merges blocks.

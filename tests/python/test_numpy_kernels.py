@@ -174,7 +174,8 @@ def test_a_file_as_windows_saves_it_loads(folder):
     folder.write(SOFTMAX)
     file = folder.path / "mine.py"
     file.write_bytes(b"\xef\xbb\xbf# caf\xc3\xa9\r\n" + file.read_bytes().replace(b"\n", b"\r\n"))
-    assert folder.results("run softmax/dtype=f32/shape=3x5")[0]["status"] == "pass"
+    file.rename(folder.path / "MINE.PY")
+    assert "1 passed, 0 failed" in folder.opsweep("run softmax/dtype=f32/shape=3x5 --plugin MINE.PY").stdout
 
 
 def test_a_resumed_sweep_notices_a_changed_helper(folder):

@@ -6,11 +6,12 @@
 #include <nlohmann/json_fwd.hpp>
 #include <vector>
 
+#include "support/text.h"
 #include "workers/child_process.h"
 
 namespace opsweep {
 
-inline bool is_python_file(std::string_view path) { return path.ends_with(".py"); }
+inline bool is_python_file(std::string_view path) { return lower_case(path).ends_with(".py"); }
 
 /// The file of the Python peer of this name; empty if there is none.
 std::string python_peer(std::string_view name);

@@ -75,7 +75,7 @@ def send(kernel: Kernel, folder: Path) -> Path:
     # For a kernel such as functools.partial, that module is not the user's.
     is_users = top_level or hasattr(kernel.function, "__code__")
     file = Path(vars(module)["__file__"]).absolute() if is_users and getattr(module, "__file__", None) else None
-    file = file if file and file.suffix == ".py" else None
+    file = file if file and file.suffix.lower() == ".py" else None
     sent: dict[str, Any] = {"path": [str(Path(entry).absolute()) for entry in sys.path], "file": file}
     if file and module:
         sent["module"] = "__opsweep_main__" if module.__name__ == "__main__" else module.__name__

@@ -77,7 +77,7 @@ def failure_to_load(error: BaseException, path: Path) -> str:
     frame = frames[len(is_own) - 1 - is_own[::-1].index(True)] if any(is_own) else None
     place = f"{frame.filename}:{frame.lineno}" if frame else str(path)
     if isinstance(error, SyntaxError):
-        return f"{error.filename or path}:{error.lineno}: SyntaxError: {error.msg}"
+        return f"{error.filename or path}:{error.lineno or 1}: SyntaxError: {error.msg}"
     if isinstance(error, ModuleNotFoundError):
         advice = "install it, or name another Python in OPSWEEP_PYTHON"
         return f"{place}: {sys.executable} has no module {error.name}; {advice}"
