@@ -23,7 +23,7 @@ set_property(TARGET opsweep_program APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin
 if(SKBUILD)
   # A wheel carries every library but those of the C and C++ runtimes.
   set_property(TARGET opsweep APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
-  install(TARGETS opsweep_program RUNTIME_DEPENDENCY_SET carried)
+  install(TARGETS opsweep_program opsweep RUNTIME_DEPENDENCY_SET carried)
   install(RUNTIME_DEPENDENCY_SET carried
     PRE_EXCLUDE_REGEXES "^(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|opsweep))\\.so"
     DIRECTORIES "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")

@@ -1,4 +1,4 @@
-"""The kind of step of each of PyTorch's operators, by its name. One that is not listed is opened by its decomposition."""
+"""The kind of step of each PyTorch operator, by its name. One that is not listed is opened by its decomposition."""
 
 import math
 from collections.abc import Callable, Sequence
