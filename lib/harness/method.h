@@ -13,6 +13,7 @@ struct Method {
   std::uint64_t seed = 0;
   Tolerance tolerance = Tolerance::strict;
   std::optional<Arithmetic> arithmetic{};  ///< If set, it overrules what a kernel or a folder declares.
+  bool arithmetic_of_folder = false;       ///< Each case's stored arithmetic stands for `arithmetic`.
   std::uint64_t repeat = 1;
   bool sweep_threads = false;  ///< Kernels on the host are also called with other numbers of threads.
   std::optional<TimingOptions> timing{};
@@ -20,6 +21,18 @@ struct Method {
   bool find_meets = true;
 
   [[nodiscard]] Arithmetic allowed() const { return arithmetic.value_or(Arithmetic{}); }
+
+  [[nodiscard]] Method for_case_stored_with(const Arithmetic& stored) const {
+    Method method = *this;
+    if (arithmetic_of_folder) method.arithmetic = stored;
+    return method;
+  }
+
+  /// As `--arithmetic` takes it; empty if each kernel is judged as it declares.
+  [[nodiscard]] std::string arithmetic_text() const {
+    if (arithmetic_of_folder) return "folder";
+    return arithmetic ? to_string(*arithmetic) : "";
+  }
 };
 
 }  // namespace opsweep

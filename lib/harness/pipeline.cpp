@@ -44,7 +44,12 @@ std::uint64_t host_bytes() {
 class Pipeline::CaseRun {
  public:
   CaseRun(Pipeline& pipeline, const Case& one, const CaseTensors& tensors, const std::vector<Activity>& skipped)
-      : pipeline_(pipeline), method_(pipeline.method_), case_(one), tensors_(tensors), skipped_(skipped), judge_(one) {}
+      : pipeline_(pipeline),
+        method_(pipeline.method_.for_case_stored_with(tensors.stored_arithmetic)),
+        case_(one),
+        tensors_(tensors),
+        skipped_(skipped),
+        judge_(one) {}
 
   std::vector<Result> results() {
     for (std::size_t backend = 0; backend < pipeline_.names_.size(); ++backend) {
@@ -436,7 +441,7 @@ class Pipeline::CaseRun {
   }
 
   Pipeline& pipeline_;
-  const Method& method_;
+  const Method method_;
   const Case& case_;
   const CaseTensors& tensors_;
   const std::vector<Activity>& skipped_;

@@ -38,12 +38,17 @@ Arithmetic typed_arithmetic(const std::string& text) {
   }
 }
 
+void BackendFlags::set_arithmetic(const std::string& text) {
+  settings.arithmetic_of_folder = normal_name(text) == "folder";
+  settings.arithmetic = settings.arithmetic_of_folder ? std::nullopt : std::optional(typed_arithmetic(text));
+}
+
 void BackendFlags::add_tolerance(CommandLine& line) {
   line.choice<Tolerance>("--tolerance NAME", "strict (default), relaxed or half", settings.tolerance);
   line.value("--arithmetic KEY=VALUE,...",
              "What kernels are allowed, such as operands=tf32; it overrules what they declare. Keys: operands, sums, "
-             "steps, functions, rounding, ties, special",
-             [this](const std::string& text) { settings.arithmetic = typed_arithmetic(text); });
+             "steps, functions, rounding, ties, special. `folder` is what each case of a vector folder has",
+             [this](const std::string& text) { set_arithmetic(text); });
 }
 
 void BackendFlags::add_to(CommandLine& line) {

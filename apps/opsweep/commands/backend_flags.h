@@ -14,6 +14,7 @@ class BackendFlags {
 
   /// --tolerance and --arithmetic.
   void add_tolerance(CommandLine& line);
+  void set_arithmetic(const std::string& text);
   /// Those, and all that a command needs to run cases on backends.
   void add_to(CommandLine& line);
   /// --jobs. A command without it runs one worker.

@@ -49,7 +49,7 @@ void select_failed(const std::string& report_path, const Invocation& invocation,
   if (lacks("--repeat")) settings.repeat = std::max<std::uint64_t>(context.repeat, 1);
   if (lacks("--threads"))
     settings.backend_options.threads = static_cast<int>(std::clamp<std::uint64_t>(context.threads, 1, 1024));
-  if (!settings.arithmetic && !context.arithmetic.empty()) settings.arithmetic = parse_arithmetic(context.arithmetic);
+  if (settings.arithmetic_text().empty() && !context.arithmetic.empty()) backends.set_arithmetic(context.arithmetic);
   constexpr auto tolerances = choice_names(Tolerance{});
   if (const auto* found = std::ranges::find(tolerances, context.tolerance);
       lacks("--tolerance") && found != tolerances.end())

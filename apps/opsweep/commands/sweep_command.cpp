@@ -63,7 +63,7 @@ Context SweepCommand::make_context(const Invocation& invocation, const Selection
           .command = command,
           .seed = settings.seed,
           .tolerance = std::string(name_of(settings.tolerance)),
-          .arithmetic = settings.arithmetic ? to_string(*settings.arithmetic) : "",
+          .arithmetic = settings.arithmetic_text(),
           .date = utc_now(),
           .host = describe_host(),
           .labels = labels_,
@@ -95,6 +95,8 @@ void SweepCommand::reconcile_flags(const Invocation& invocation) {
   settings.vector_folder = selection.vectors;
   settings.explain_failures = true;
   if (!rerun_report_.empty()) select_failed(rerun_report_, invocation, selection, backends);
+  if (settings.arithmetic_of_folder && selection.vectors.empty())
+    throw UsageError("--arithmetic folder needs --vectors, whose cases say what they allow");
   if (selection.targets.empty()) selection.targets = backends.operators_of_plugins();
   selection.seed = settings.seed;
   // Two huge cases do not fit in memory at once.

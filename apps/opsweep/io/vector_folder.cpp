@@ -107,7 +107,7 @@ auto read_index(const std::string& folder, Read read) {
     const Json json = parse_json(text);
     const Node root(json);
     root.check_schema("opsweep-vectors");
-    root.allow_keys({"schema", "$schema", "cases", "backend", "arithmetic", "note"});
+    root.allow_keys({"schema", "$schema", "cases", "backend", "arithmetic", "model", "note"});
     return read(root);
   });
 }

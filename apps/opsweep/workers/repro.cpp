@@ -80,7 +80,7 @@ std::string repro_command(const SweepCase& one, const Settings& settings, const 
       file != settings.backends[settings.index_of(result.backend)].plugin_file)
     command.flag("--plugin", file);
   command.flag("--tolerance", std::string(name_of(settings.tolerance)), "strict");
-  if (settings.arithmetic) command.flag("--arithmetic", to_string(*settings.arithmetic));
+  command.flag("--arithmetic", settings.arithmetic_text());
   if (from_folder) command.last_positionals(names);
   return command.text();
 }
