@@ -64,6 +64,10 @@ conda_create() {
   "$conda" create -y -q -p "$1" --override-channels -c conda-forge "${@:2}" >&2
 }
 
+# llama.cpp's library, and ggml with it.
+ggml_prefix=$root/build/peers/ggml
+install_ggml() { [[ -f $ggml_prefix/include/llama.h ]] || conda_create "$ggml_prefix" 'llama.cpp=*=cpu*'; }
+
 # configure PRESET -DNAME=VALUE...: does nothing if the build folder has these values already.
 configure() {
   local preset=$1 option

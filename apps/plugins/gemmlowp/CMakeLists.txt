@@ -1,5 +1,6 @@
 find_path(GEMMLOWP_INCLUDE_DIR gemmlowp/internal/output.h)
 if(NOT GEMMLOWP_INCLUDE_DIR)
+  message(STATUS "The plugin gemmlowp is left out: its headers were not found")
   return()
 endif()
 

@@ -1,5 +1,6 @@
 find_package(dnnl 3 CONFIG QUIET HINTS "${PROJECT_SOURCE_DIR}/build/peers/onednn")
 if(NOT dnnl_FOUND OR CMAKE_CROSSCOMPILING)
+  message(STATUS "The plugin onednn is left out: oneDNN 3 was not found for this target")
   return()
 endif()
 

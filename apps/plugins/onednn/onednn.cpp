@@ -83,6 +83,18 @@ void activation(const Problem& p, Chain& chain) {
              attributes_with(steps));
 }
 
+/// Its pooling has quick kernels for lines that are not contiguous, where its reduction has only reference code.
+void reduce_by_pooling(const Problem& p, Chain& chain, const Dims& lines) {
+  const memory::desc from({lines[0], lines[2], lines[1]}, type_of(p.input), memory::format_tag::nwc);
+  const memory::desc to({lines[0], lines[2], 1}, type_of(p.output), memory::format_tag::nwc);
+  dnnl::post_ops steps;
+  chain.finish(steps, p.input.scale, -double{p.input.scale} * p.input.offset);
+  const algorithm kind = p.text("fn") == "max" ? algorithm::pooling_max : algorithm::pooling_avg_exclude_padding;
+  chain.add(dnnl::pooling_forward(
+                {Chain::engine(), inference, kind, from, to, {1}, {lines[1]}, {0}, {0}, {0}, attributes_with(steps)}),
+            {{DNNL_ARG_SRC, chain.input(0, from)}, {DNNL_ARG_DST, chain.output(to)}});
+}
+
 void reduce(const Problem& p, Chain& chain) {
   using enum algorithm;
   const std::map<std::string, algorithm> kinds{{"sum", reduction_sum},  {"mean", reduction_mean},
@@ -91,6 +103,10 @@ void reduce(const Problem& p, Chain& chain) {
   const std::string fn = p.text("fn");
   need(kinds.contains(fn), "oneDNN has no arg reductions");
   Dims shape = p.reduced_lines();
+  if ((fn == "mean" || fn == "max") && p.input.dtype != OPSWEEP_S32 && !shape.empty() && shape[2] > 1) {
+    reduce_by_pooling(p, chain, shape);
+    return;
+  }
   Dims kept;
   if (shape.empty()) {
     kept = shape = shape_of(p.input);
@@ -223,6 +239,10 @@ const opsweep_plugin* opsweep_plugin_entry() {
   const dnnl_version_t& version = *dnnl_version();
   static const std::string description = "oneDNN " + std::to_string(version.major) + "." +
                                          std::to_string(version.minor) + "." + std::to_string(version.patch);
-  static const opsweep_plugin plugin = make_plugin<onednn::prepare>("onednn", description.c_str());
+  static opsweep_plugin plugin = make_plugin<onednn::prepare>("onednn", description.c_str());
+  plugin.arithmetic = [](const opsweep_problem* problem, void* /*state*/) {
+    const Problem p(*problem);
+    return (p.op == "matmul" || p.op == "conv2d") && is_8bit(p.output) ? "rounding=nearest" : nullptr;
+  };
   return &plugin;
 }

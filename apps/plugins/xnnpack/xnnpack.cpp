@@ -1,8 +1,7 @@
-// XNNPACK's operator API as a plugin.
-#include <array>
+// XNNPACK as a plugin.
 #include <map>
 
-#include "xnnpack/operator.h"
+#include "xnnpack/backend.h"
 
 namespace opsweep::plugins::xnn {
 
@@ -19,17 +18,9 @@ void check(xnn_status status) {
   if (status != xnn_status_success) throw std::runtime_error("XNNPACK failed with status " + std::to_string(status));
 }
 
-Runner runner(const Problem& problem, xnn_operator_t created, Setup setup) {
-  const std::shared_ptr<xnn_operator> op(created, xnn_delete_operator);
-  return [op, setup = std::move(setup), pool = thread_pool(problem.raw.threads),
-          bound = std::array<void*, 3>{}](const opsweep_call& call) mutable {
-    const std::array buffers{call.inputs[0].data, call.inputs[call.problem->input_count - 1].data, call.output.data};
-    if (buffers != bound) check(setup(op.get(), call, pool));
-    bound = buffers;
-    check(xnn_run_operator(op.get(), pool));
-  };
-}
+namespace {
 
+/// XNNPACK takes offsets in the codes' own type.
 void need_offsets_in_range(const Problem& problem) {
   for (int i = 0; i <= problem.raw.input_count; ++i) {
     const opsweep_tensor& tensor = i < problem.raw.input_count ? *problem.raw.inputs[i] : problem.output;
@@ -38,17 +29,17 @@ void need_offsets_in_range(const Problem& problem) {
   }
 }
 
-namespace {
-
 Runner prepare(const Problem& problem) {
-  static const std::map<std::string, Runner (*)(const Problem&)> operators{
-      {"softmax", softmax}, {"activation", activation}, {"quantize", convert}, {"dequantize", convert},
-      {"reshape", reshape}, {"reduce", reduce},         {"binary", binary},    {"pool2d", pool2d},
-      {"matmul", matmul},   {"conv2d", conv2d}};
-  need(operators.contains(problem.op), "XNNPACK has no such operator");
   check(xnn_initialize(nullptr));
   if (problem.op != "reshape") need_offsets_in_range(problem);
-  return operators.at(problem.op)(problem);
+  return build(problem);
+}
+
+const char* arithmetic(const opsweep_problem* problem, void* /*state*/) {
+  const Problem p(*problem);
+  if (p.op != "matmul" && p.op != "conv2d") return nullptr;
+  if (is_8bit(p.input)) return "rounding=nearest";
+  return is_8bit(p.tensor("weights")) ? "operands=int8:row" : nullptr;
 }
 
 }  // namespace
@@ -56,6 +47,8 @@ Runner prepare(const Problem& problem) {
 
 const opsweep_plugin* opsweep_plugin_entry() {
   using namespace opsweep::plugins;
-  static const opsweep_plugin plugin = make_plugin<xnn::prepare>("xnnpack", "XNNPACK 2022-02", XNN_EXTRA_BYTES);
+  static opsweep_plugin plugin = make_plugin<xnn::prepare>("xnnpack", "XNNPACK " XNNPACK_VERSION, XNN_EXTRA_BYTES);
+  plugin.parameters = xnn::heeded_parameters;
+  plugin.arithmetic = xnn::arithmetic;
   return &plugin;
 }

@@ -60,7 +60,7 @@ def reduce(p: Case) -> Function:
     if fn == "prod":
         need(len(axes) == 1, "torch.prod takes one axis")
         return lambda t: stored(real(t["input"], qinfo).prod(axes[0], keep), p)
-    if fn == "sum_square":
+    if fn == "sum_square":  # The norm takes one pass, where squaring first takes two.
         return lambda t: stored(
             torch.linalg.vector_norm(real(t["input"], qinfo), 2, axes, keep, dtype=torch.float32) ** 2, p
         )

@@ -1,18 +1,11 @@
+// The operator API of February 2022, which Debian 12 has.
 #pragma once
-
-#include <xnnpack.h>
 
 #include <tuple>
 
-#include "problem.h"
+#include "xnnpack/backend.h"
 
 namespace opsweep::plugins::xnn {
-
-/// One pool for the process, as XNNPACK advises. Null for one thread.
-pthreadpool_t thread_pool(int threads);
-
-/// Throws Refusal for what XNNPACK does not take.
-void check(xnn_status status);
 
 /// Converts to whichever pointer a setup function takes.
 struct Pointer {
@@ -40,9 +33,6 @@ Runner make(const Problem& problem, Create create, SetupFunction setup, auto siz
         sizes);
   });
 }
-
-/// XNNPACK takes offsets in the codes' own type.
-void need_offsets_in_range(const Problem& problem);
 
 Runner softmax(const Problem& problem);
 Runner activation(const Problem& problem);

@@ -1,5 +1,5 @@
 // The operators that XNNPACK sees as rows of channels.
-#include "xnnpack/operator.h"
+#include "xnnpack/2022/operator.h"
 
 namespace opsweep::plugins::xnn {
 namespace {

@@ -1,5 +1,5 @@
 // The operators of a network's layers.
-#include "xnnpack/operator.h"
+#include "xnnpack/2022/operator.h"
 
 namespace opsweep::plugins::xnn {
 namespace {
