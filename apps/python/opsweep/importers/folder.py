@@ -1,106 +1,153 @@
-"""A vector folder, and the cases that go into it."""
+"""Writes a vector folder case by case, so that a model need not fit in memory twice."""
 
+import hashlib
 import json
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from .._program import UsageError
+from .._program import UsageError, call_program
+from .case import ALL_TYPES, SMALL_FLOATS, Case, NoMatch, need, need_type, one_line
 
-FLOATS = ("float32", "float16", "bfloat16")
-SMALL_FLOATS = {"float8_e4m3fn": "f8_e4m3", "float8_e5m2": "f8_e5m2"}  # NumPy's names, and opsweep's.
-BYTES = ("uint8", "int8")
-ALL_TYPES = (*FLOATS, *BYTES, "int32", "uint16", "int16")
 MAX_RANK = 8
 
 
-class NoMatch(Exception):
-    """Leaves out one layer or test, and says why."""
-
-
-def need(condition: object, reason: str) -> None:
-    if not condition:
-        raise NoMatch(reason)
-
-
-def need_type(array: np.ndarray, types: Iterable[str], role: str = "input") -> None:
-    need(array.dtype.name in types, f"{array.dtype.name} {role}")
-
-
-def joined(*numbers: object) -> str:
-    """A tuple as opsweep spells it."""
-    return ":".join(map(str, numbers))
-
-
-def shape_text(array: np.ndarray) -> str:
-    return "x".join(map(str, array.shape)) or "scalar"
-
-
-def same_padding(size: int, taps: int, stride: int, dilation: int) -> tuple[int, int]:
-    """Before and after, so that there are ceil(size / stride) windows. An odd pixel goes after."""
-    total = max((size - 1) // stride * stride + (taps - 1) * dilation + 1 - size, 0)
-    return total // 2, total - total // 2
-
-
 @dataclass
-class Case:
-    op: str
-    params: dict[str, object]  # Those that are None are left out.
-    inputs: dict[str, np.ndarray]
-    output: np.ndarray
+class Source:
+    """A node of a model, or a test. It becomes one case, several or none."""
+
+    name: str
+    kind: str
+    seconds: float | None  # None if it could not run.
+    entries: list[dict[str, Any]] = field(default_factory=list)
+    left_out_for: str = ""
+
+    @property
+    def reason(self) -> str:
+        return one_line(f"{self.kind}: {self.left_out_for}")
+
+
+def need_storable(case: Case) -> None:
+    for array in (*case.inputs.values(), case.output):
+        need_type(array, (*ALL_TYPES, *SMALL_FLOATS), "tensor")
+        need(array.size > 0, "an empty tensor")
+        need(array.ndim <= MAX_RANK, f"more than {MAX_RANK} dimensions")
 
 
 class Folder:
-    """Collects cases, and writes nothing until all have been made."""
-
     def __init__(self, path: Path) -> None:
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
-            raise UsageError(f"{path} is not an empty folder; name a new one")
         self.path = path
-        self.cases: list[tuple[str, str, Case]] = []
-        self.left_out: list[tuple[str, str]] = []
+        self.sources: list[Source] = []
+        self.model: dict[str, Any] = {}  # Its name and runtime. Empty for ONNX's tests.
+        self.about: dict[str, object] = {}  # Other keys of the index.
+        self.inputs_by_content: dict[object, str] = {}
+        self.cases_stored = 0
 
-    def add(self, name: str, note: str, kind: str, make: Callable[[], Case]) -> None:
+    def add(self, name: str, note: str, kind: str, make: Callable[[], Case | list[Case]], seconds: float = 0) -> None:
+        source = Source(name, kind, seconds)
+        self.sources.append(source)
         try:
-            case = make()
-            for array in (*case.inputs.values(), case.output):
-                need_type(array, (*ALL_TYPES, *SMALL_FLOATS), "tensor")
-                need(array.size > 0, "an empty tensor")
-                need(array.ndim <= MAX_RANK, f"more than {MAX_RANK} dimensions")
-            self.cases.append((name, note, case))
+            made = make()
+            cases = made if isinstance(made, list) else [made]
+            for case in cases:
+                need_storable(case)
         except NoMatch as reason:
-            self.left_out.append((name, f"{kind}: {reason}"))
+            source.left_out_for = str(reason)
+        except Exception as error:  # A node in a form that no converter foresaw must not cost the others.
+            source.left_out_for = f"a form that the importer does not know ({one_line(repr(error))})"
+        else:
+            for part, case in enumerate(cases, 1):
+                source.entries.append(self.store(f"{name}.{part}" if len(cases) > 1 else name, note, case))
 
-    def summary(self) -> str:
-        def counted(title: str, names: list[str]) -> list[str]:
-            return [f"{len(names)} {title}", *(f"{n:6}  {name}" for name, n in sorted(Counter(names).items()))]
+    def add_unrun(self, name: str, kind: str, reason: str) -> None:
+        self.sources.append(Source(name, kind, None, left_out_for=reason))
 
-        lines = counted("left out", [reason for _, reason in self.left_out])
-        return "\n".join(lines + counted("imported", [case.op for _, _, case in self.cases]))
+    def save(self, file: str, array: np.ndarray) -> str:
+        (self.path / file).parent.mkdir(exist_ok=True)
+        np.save(self.path / file, np.asarray(array, order="C"))
+        return file
 
-    def write(self) -> None:
-        if not self.cases:
-            raise UsageError("nothing maps onto an operator of opsweep")
-        entries = []
-        for number, (name, note, case) in enumerate(self.cases, 1):
-            place = f"{number:04}"
-            (self.path / place).mkdir(parents=True)
-            for role, array in {**case.inputs, "output": case.output}.items():
-                np.save(self.path / place / f"{role}.npy", np.asarray(array, order="C"))
-            entries.append(
-                {
-                    "id": name,
-                    "op": case.op,
-                    "params": {key: value for key, value in case.params.items() if value is not None},
-                    "inputs": {role: f"{place}/{role}.npy" for role in case.inputs},
-                    "output": f"{place}/output.npy",
-                    "note": note,
-                }
-            )
-        lines = [f"{name}\t{reason}\n" for name, reason in self.left_out]
-        (self.path / "left_out.txt").write_text("".join(lines), encoding="utf-8")
-        index = {"schema": "opsweep-vectors/1", "cases": entries}
+    def save_input(self, file: str, array: np.ndarray) -> str:
+        """Equal inputs share a file. Outputs never do, since users write their own over them."""
+        array = np.asarray(array, order="C")
+        content = (array.dtype.name, array.shape, hashlib.sha256(array.reshape(-1).view(np.uint8)).digest())
+        if content not in self.inputs_by_content:
+            self.inputs_by_content[content] = self.save(file, array)
+        return self.inputs_by_content[content]
+
+    def store(self, name: str, note: str, case: Case) -> dict[str, Any]:
+        self.cases_stored += 1
+        place = f"{self.cases_stored:04}"
+        return {
+            "id": name,
+            "op": case.op,
+            "params": {key: value for key, value in case.params.items() if value is not None},
+            "inputs": {role: self.save_input(f"{place}/{role}.npy", array) for role, array in case.inputs.items()},
+            "output": self.save(f"{place}/output.npy", case.output),
+            "note": note,
+            **({"arithmetic": case.arithmetic} if case.arithmetic else {}),
+        }
+
+    def write_index(self, entries: list[dict[str, Any]]) -> None:
+        index = {"schema": "opsweep-vectors/1", **self.about, "cases": entries}
         (self.path / "cases.json").write_text(json.dumps(index, indent=1) + "\n", encoding="utf-8")
+
+    def leave_out_what_is_refused(self) -> None:
+        """The program refuses a whole folder for one invalid case, and it alone knows every operator's rules."""
+        unchecked = [(source, entry) for source in self.sources for entry in source.entries]
+        while unchecked:
+            self.write_index([entry for _, entry in unchecked])
+            try:
+                call_program("list", "cases", f"--vectors={self.path}")
+                return
+            except UsageError as error:
+                refusal = re.search(r"cases\.json: cases\[(\d+)\]\S* (.*)", str(error))
+                if not refusal:
+                    raise
+            source, _ = unchecked[int(refusal[1])]
+            source.entries, source.left_out_for = [], refusal[2]
+            unchecked = unchecked[int(refusal[1]) + 1 :]
+
+    def share_of_time(self, sources: list[Source]) -> float:
+        part, whole = (sum(source.seconds or 0 for source in some) for some in (sources, self.sources))
+        return round(part / (whole or 1), 6)
+
+    def record_coverage(self, left_out: list[Source]) -> str:
+        covered = self.share_of_time([source for source in self.sources if source.entries])
+        nodes = [
+            {"id": s.name, "reason": s.reason, "time_share": None if s.seconds is None else self.share_of_time([s])}
+            for s in left_out
+        ]
+        self.about["model"] = self.model | {"covered": covered, "left_out": nodes}
+        unrun = sum(source.seconds is None for source in left_out)
+        return (
+            f"The cases cover {covered:.1%} of the time of {self.model['name']} in {self.model['runtime']}"
+            + (", without the other blocks" if "blocks" in self.model else "")
+            + (f"; {unrun} of its nodes could not run, and have no time" if unrun else "")
+        )
+
+    def finish(self) -> str:
+        """Writes the index, and gives a summary."""
+        self.leave_out_what_is_refused()
+        entries = [entry for source in self.sources for entry in source.entries]
+        left_out = [source for source in self.sources if source.left_out_for]
+        reasons = [source.reason for source in left_out]
+        lines = [*counted("left out", reasons), *counted("imported", [entry["op"] for entry in entries])]
+        if not entries:
+            raise UsageError("\n".join([*lines, "nothing maps onto an operator of opsweep"]))
+
+        text = "".join(f"{source.name}\t{source.reason}\n" for source in left_out)
+        (self.path / "left_out.txt").write_text(text, encoding="utf-8")
+        if self.model:
+            lines.append(self.record_coverage(left_out))
+        self.write_index(entries)
+        return "\n".join(lines)
+
+
+def counted(title: str, names: list[str]) -> list[str]:
+    return [f"{len(names)} {title}", *(f"{n:6}  {name}" for name, n in sorted(Counter(names).items()))]

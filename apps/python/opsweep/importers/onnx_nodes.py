@@ -7,7 +7,19 @@ from functools import partial
 import numpy as np
 
 from . import onnx_transformer_nodes
-from .folder import ALL_TYPES, BYTES, FLOATS, SMALL_FLOATS, Case, joined, need, need_type, same_padding, shape_text
+from .case import (
+    ALL_TYPES,
+    BYTES,
+    FLOATS,
+    SMALL_FLOATS,
+    TYPE_NAMES,
+    Case,
+    joined,
+    need,
+    need_type,
+    same_padding,
+    shape_text,
+)
 from .onnx_node import CODES, Node
 
 
@@ -27,6 +39,12 @@ def clip(node: Node) -> Case:
     low, high = node.operand(1, "min", -largest), node.operand(2, "max", largest)
     need(low <= high, "min above max")
     return node.case("activation", fn="lu_bounded_relu", a=high, b=low)
+
+
+def power(node: Node) -> Case:
+    need(node.inputs[1].size == 1 and node.inputs[1].item() == 2, "an exponent other than 2")
+    need(node.inputs[0].shape == node.output.shape, "a base that broadcasts")
+    return activation(node, "square")
 
 
 def reduce(node: Node, fn: str) -> Case:
@@ -63,11 +81,10 @@ def gather(node: Node) -> Case:
 
 
 def cast(node: Node) -> Case:
-    names = {"float32": "f32", "float16": "f16", "bfloat16": "bf16", **SMALL_FLOATS}
-    need_type(node.output, names, "output")
+    need_type(node.output, TYPE_NAMES, "output")
     saturate = bool(node.get("saturate", 1)) if node.output.dtype.name in SMALL_FLOATS else None
-    case = node.case("cast", tuple(names), out_dtype=names[node.output.dtype.name], saturate=saturate)
-    case.params["dtype"] = names[node.inputs[0].dtype.name]
+    case = node.case("cast", tuple(TYPE_NAMES), out_dtype=TYPE_NAMES[node.output.dtype.name], saturate=saturate)
+    case.params["dtype"] = TYPE_NAMES[node.inputs[0].dtype.name]
     return case
 
 
@@ -123,8 +140,12 @@ def float_product(node: Node, op: str) -> Case:
 
 def quantized_product(node: Node, op: str) -> Case:
     need_type(node.output, [node.inputs[0].dtype.name], "output")
-    case = node.case(op, BYTES, qinfo=node.qinfo(1, 2), weights_qinfo=node.qinfo(4, 5), out_qinfo=node.qinfo(6, 7))
+    per_channel = node.inputs[4].size > 1
+    weights_qinfo = node.qinfo(None if per_channel else 4, 5)
+    case = node.case(op, BYTES, qinfo=node.qinfo(1, 2), weights_qinfo=weights_qinfo, out_qinfo=node.qinfo(6, 7))
     case.inputs["weights"] = node.inputs[3]
+    if per_channel:
+        case.inputs["weight_scales"] = node.inputs[4].astype(np.float32)
     if 8 in node.inputs:
         case.inputs["bias"] = node.inputs[8]
     return case
@@ -220,6 +241,7 @@ CONVERTERS: dict[str, Callable[[Node], Case]] = {
     "Softplus": partial(activation, fn="soft_relu"),
     "Neg": partial(activation, fn="linear", a=-1),
     "Clip": clip,
+    "Pow": power,
     **{f"Reduce{name}": partial(reduce, fn=name.lower()) for name in ("Sum", "Mean", "Prod", "Min", "Max")},
     "ReduceSumSquare": partial(reduce, fn="sum_square"),
     **{name: partial(arg_extreme, fn=name.lower()) for name in ("ArgMin", "ArgMax")},

@@ -12,8 +12,10 @@ from onnx import helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 from onnx.backend.test.case.test_case import TestCase
 
+from .._program import UsageError
 from . import onnx_transformer_nodes
-from .folder import Case, Folder, UsageError, need
+from .case import Case, need
+from .folder import Folder
 from .onnx_node import Node
 from .onnx_nodes import CONVERTERS
 

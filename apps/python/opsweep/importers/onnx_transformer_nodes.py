@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from .folder import FLOATS, Case, need
+from .case import FLOATS, Case, need
 from .onnx_node import Node
 
 

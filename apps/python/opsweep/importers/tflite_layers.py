@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert.schema_py_generated import ActivationFunctionType, Padding
 
-from .folder import BYTES, FLOATS, Case, joined, need, need_type, same_padding, shape_text
+from .case import BYTES, FLOATS, Case, joined, need, need_type, same_padding, shape_text
 
 CLAMPS = {
     ActivationFunctionType.NONE: None,

@@ -1,114 +1,52 @@
-"""Runs a TFLite model in LiteRT's reference kernels, and keeps every tensor."""
+"""Walks through a TFLite model, and keeps every layer with its tensors."""
 
+import struct
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from .folder import Case, Folder, NoMatch, UsageError, need, shape_text
+from .._program import UsageError
+from .case import Case, NoMatch, need, one_line, shape_text
+from .folder import Folder
+from .model_inputs import files_by_input, read_array
 from .tflite_layers import CONVERTERS, Layer, Tensor
+from .tflite_run import indices_of, run_layer
 
 OPERATOR_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
+TYPE_NAMES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
 
 
-def one_line(error: Exception) -> str:
-    return " ".join(str(error).split())
-
-
-def load(path: Path) -> tuple[Interpreter, Any]:
+def load(path: Path) -> Any:
     content = path.read_bytes()
-    if not schema.Model.ModelBufferHasIdentifier(content, 0):
-        raise UsageError(f"{path} is no TFLite model: it lacks the mark TFL3")
     try:
-        interpreter = Interpreter(
-            model_content=content,
-            experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
-            experimental_preserve_all_tensors=True,
-        )
-        interpreter.allocate_tensors()
-    except (ValueError, RuntimeError) as error:
-        raise UsageError(f"LiteRT cannot load {path}: {one_line(error)}") from error
-    return interpreter, schema.ModelT.InitFromPackedBuf(content, 0)
+        model = schema.ModelT.InitFromPackedBuf(content, 0)
+        for buffer in model.buffers:
+            if buffer.offset > 1:  # A large model has its weights behind the structure.
+                buffer.data, buffer.offset = np.frombuffer(content, np.uint8, buffer.size, buffer.offset), 0
+        for tensor in model.subgraphs[0].tensors:
+            # Old converters gave a bias the axis of its weights, which LiteRT now refuses.
+            if tensor.quantization and len(indices_of(tensor.shape)) == 1:
+                tensor.quantization.quantizedDimension = 0
+    except (struct.error, ValueError, TypeError, IndexError) as error:
+        raise UsageError(f"LiteRT cannot load {path}, which is cut short or damaged: {one_line(error)}") from error
+    return model
 
 
-def seeded_input(details: dict[str, Any], random: np.random.Generator) -> np.ndarray:
-    dtype, shape = np.dtype(details["dtype"]), tuple(details["shape"])
-    if dtype.kind == "f":
-        return random.uniform(-1, 1, shape).astype(dtype)
-    if details["quantization"][0] > 0:
-        return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, endpoint=True).astype(dtype)
-    # Plain integers are mostly indices, which must stay in range.
-    return random.integers(0, 2, shape).astype(dtype)
+def name_of(stored: Any) -> str:
+    return (stored.name or b"").decode(errors="replace")
 
 
-def read_input(details: dict[str, Any], file: str) -> np.ndarray:
-    """Floats for a quantized input are real values."""
-    try:
-        with open(file, "rb") as stream:
-            array = np.lib.format.read_array(stream)
-    except ValueError as error:
-        raise UsageError(f"{file} is no .npy file of numbers: {one_line(error)}") from error
-    wanted = np.empty(details["shape"], details["dtype"])
-    scale, offset = details["quantization"]
-    if array.dtype.kind == "f" and wanted.dtype.kind in "iu" and scale > 0:
-        limits = np.iinfo(wanted.dtype)
-        array = np.clip(np.rint(np.nan_to_num(array) / scale) + offset, limits.min, limits.max).astype(wanted.dtype)
-    elif array.dtype.kind == wanted.dtype.kind == "f":
-        array = array.astype(wanted.dtype)
-    if array.dtype != wanted.dtype or array.shape != wanted.shape:
-        raise UsageError(
-            f"{file} holds {array.dtype} {shape_text(array)}, "
-            f"but the input {details['name']!r} is {wanted.dtype} {shape_text(wanted)}"
-        )
-    return array
+def blank(stored: Any) -> np.ndarray:
+    kind = TYPE_NAMES.get(stored.type, "unknown")
+    need(kind in np.sctypeDict and kind != "bfloat16", f"{kind} tensor")
+    return np.zeros(indices_of(stored.shape), kind)
 
 
-def files_by_input(names: list[str], given: list[str]) -> dict[str, str]:
-    """A file without a name goes to the first input that has none yet."""
-    files: dict[str, str] = {}
-    unnamed = []
-    for text in given:
-        name, _, file = text.partition("=")
-        if name in files:
-            raise UsageError(f"the input {name!r} is given twice")
-        if file and name in names:
-            files[name] = file
-        elif file and not Path(text).exists():
-            raise UsageError(f"the model has no input {name!r} (it has: {', '.join(map(repr, names))})")
-        else:
-            unnamed.append(text)
-    free = [name for name in names if name not in files]
-    if len(unnamed) > len(free):
-        raise UsageError(f"{len(given)} inputs are given, but the model has {len(names)}")
-    return files | dict(zip(free, unnamed, strict=False))
-
-
-def run(interpreter: Interpreter, given: list[str], seed: int) -> None:
-    inputs = interpreter.get_input_details()
-    files = files_by_input([details["name"] for details in inputs], given)
-    random = np.random.default_rng(seed)
-    try:
-        for details in inputs:
-            file = files.get(details["name"])
-            interpreter.set_tensor(
-                details["index"], read_input(details, file) if file else seeded_input(details, random)
-            )
-        interpreter.invoke()
-    except (ValueError, RuntimeError) as error:
-        raise UsageError(f"LiteRT cannot run the model: {one_line(error)}") from error
-
-
-def tensor_at(interpreter: Interpreter, graph: Any, index: int) -> Tensor:  # noqa: ANN401
-    stored = graph.tensors[index]
-    need(stored.sparsity is None, "a sparse tensor")
-    need(stored.type != schema.TensorType.INT4, "int4 tensor")
-    try:
-        array = interpreter.get_tensor(index)
-    except ValueError as error:
-        raise NoMatch("a tensor that LiteRT does not give") from error
+def described(stored: Any, array: np.ndarray) -> Tensor:
     quantization = stored.quantization
     if quantization is None or quantization.scale is None or array.dtype.kind == "f":
         return Tensor(array, np.empty(0, np.float32), np.empty(0, np.int32), 0)
@@ -117,26 +55,91 @@ def tensor_at(interpreter: Interpreter, graph: Any, index: int) -> Tensor:  # no
     return Tensor(array, scales, offsets.astype(np.int32), quantization.quantizedDimension)
 
 
-def case_of(interpreter: Interpreter, graph: Any, operator: Any, kind: str) -> Case:  # noqa: ANN401
-    need(kind in CONVERTERS, "no such operator")
-    inputs = [tensor_at(interpreter, graph, index) for index in operator.inputs if index >= 0]
-    return CONVERTERS[kind](Layer(inputs, tensor_at(interpreter, graph, operator.outputs[0]), operator.builtinOptions))
+def seeded(stored: Any, random: np.random.Generator) -> np.ndarray:
+    like = blank(stored)
+    if like.dtype.kind == "f":
+        return random.uniform(-1, 1, like.shape).astype(like.dtype)
+    if (described(stored, like).scales > 0).any():
+        limits = np.iinfo(like.dtype)
+        return random.integers(limits.min, limits.max, like.shape, endpoint=True).astype(like.dtype)
+    # Plain integers are mostly indices, which must stay in range.
+    return random.integers(0, 2, like.shape).astype(like.dtype)
+
+
+def read_input(stored: Any, file: str) -> np.ndarray:
+    """Floats for a quantized input are real values."""
+    array, like = read_array(file), described(stored, blank(stored))
+    wanted = like.array
+    if array.dtype.kind == "f" and len(like.scales) == 1 and like.scales[0] > 0:
+        codes, limits = np.rint(np.nan_to_num(array) / float(like.scales[0])), np.iinfo(wanted.dtype)
+        array = np.clip(codes + int(like.offsets[0]), limits.min, limits.max).astype(wanted.dtype)
+    elif array.dtype.kind == wanted.dtype.kind == "f":
+        array = array.astype(wanted.dtype)
+    if array.dtype != wanted.dtype or array.shape != wanted.shape:
+        raise UsageError(
+            f"{file} holds {array.dtype} {shape_text(array)}, "
+            f"but the input {name_of(stored)!r} is {wanted.dtype} {shape_text(wanted)}"
+        )
+    return array
+
+
+class Walk:
+    def __init__(self, model: Any, given: list[str], seed: int) -> None:
+        self.model, self.tensors = model, model.subgraphs[0].tensors
+        self.random = np.random.default_rng(seed)
+        self.values: dict[int, np.ndarray] = {}
+        inputs = {index: name_of(self.tensors[index]) for index in indices_of(model.subgraphs[0].inputs)}
+        files = files_by_input(list(inputs.values()), given)
+        for index, name in inputs.items():
+            if name in files:
+                self.values[index] = read_input(self.tensors[index], files[name])
+
+    def is_stored(self, index: int) -> bool:
+        data = self.model.buffers[self.tensors[index].buffer].data
+        return data is not None and len(data) > 0
+
+    def value(self, index: int) -> np.ndarray:
+        """An input of the model is seeded, and so is the output of a layer that could not run."""
+        stored = self.tensors[index]
+        if self.is_stored(index):
+            need(stored.sparsity is None, "a sparse tensor")
+            like = blank(stored)
+            return np.frombuffer(self.model.buffers[stored.buffer].data, like.dtype).reshape(like.shape)
+        if index not in self.values:
+            self.values[index] = seeded(stored, self.random)
+        return self.values[index]
+
+    def run(self, operator: Any) -> float:
+        fed = [i for i in indices_of(operator.inputs) if i >= 0 and not self.is_stored(i)]
+        inputs = {index: self.value(index) for index in fed if not self.tensors[index].isVariable}
+        outputs, seconds = run_layer(self.model, operator, inputs)
+        self.values |= zip(indices_of(operator.outputs), outputs, strict=True)
+        return seconds
+
+    def case_of(self, operator: Any, kind: str) -> Case:
+        need(kind in CONVERTERS, "no such operator")
+        indices = [*(index for index in operator.inputs if index >= 0), operator.outputs[0]]
+        *inputs, output = (described(self.tensors[index], self.value(index)) for index in indices)
+        return CONVERTERS[kind](Layer(inputs, output, operator.builtinOptions))
 
 
 def add_layers(folder: Folder, path: Path, given: list[str], seed: int) -> None:
-    interpreter, model = load(path)
-    run(interpreter, given, seed)
-    graph = model.subgraphs[0]
-    for number, operator in enumerate(graph.operators or []):
+    model = load(path)
+    folder.model = {"name": path.stem, "file": path.name, "runtime": f"LiteRT {version('ai-edge-litert')}"}
+    try:
+        walk = Walk(model, given, seed)
+    except NoMatch as reason:
+        raise UsageError(f"--input cannot fill a {reason}") from reason
+    for number, operator in enumerate(model.subgraphs[0].operators or []):
         code = model.operatorCodes[operator.opcodeIndex]
-        kind = OPERATOR_NAMES[max(code.builtinCode, code.deprecatedBuiltinCode)]
+        kind = OPERATOR_NAMES.get(max(code.builtinCode, code.deprecatedBuiltinCode), "UNKNOWN")
+        name = f"{number:03}_{kind.lower()}"
         if code.customCode:
             kind += f" {code.customCode.decode(errors='replace')!r}"
-        has_output = operator.outputs is not None and len(operator.outputs) > 0
-        output_name = graph.tensors[operator.outputs[0]].name if has_output else None
-        folder.add(
-            f"{number:03}_{kind.split()[0].lower()}",
-            (output_name or b"").decode(errors="replace"),
-            kind,
-            partial(case_of, interpreter, graph, operator, kind),
-        )
+        try:
+            seconds = walk.run(operator)
+        except NoMatch as reason:
+            folder.add_unrun(name, kind, str(reason))
+            continue
+        note = "".join(name_of(walk.tensors[index]) for index in indices_of(operator.outputs)[:1])
+        folder.add(name, note, kind, partial(walk.case_of, operator, kind), seconds)
