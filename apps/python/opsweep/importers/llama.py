@@ -70,7 +70,7 @@ class Node:
 
 def installation() -> Path:
     named = os.environ.get("OPSWEEP_LLAMA")
-    places = [named] if named else [os.environ.get("CONDA_PREFIX"), sys.prefix, "/usr/local", "/usr"]
+    places: list[str | None] = [named] if named else [os.environ.get("CONDA_PREFIX"), sys.prefix, "/usr/local", "/usr"]
     for place in filter(None, places):
         if Path(place, "include/llama.h").is_file():
             return Path(place).resolve()
