@@ -41,7 +41,7 @@ def imported(models, tmp_path):
         ("bert.gguf", [], PRODUCTS | {"layer_norm"}),
         ("decoder.onnx", ["--dim", "past=3"], PRODUCTS | {"rms_norm", "rope"}),
         ("encoder.onnx", ["--dim", "length=5"], PRODUCTS | {"layer_norm", "activation"}),
-        ("dynamic.onnx", ["--dim", "length=5"], PRODUCTS),
+        ("dynamic.onnx", ["--dim", "length=5"], {"matmul", "attention", "quantize"}),
         ("vision.onnx", [], {"conv2d", "pool2d", "softmax"}),
         ("qdq.onnx", [], {"conv2d", "matmul", "quantize"}),
     ],
