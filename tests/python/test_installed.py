@@ -20,5 +20,6 @@ def test_it_loads_only_the_runtimes_of_c_and_cxx_from_the_system():
 
 
 @pytest.mark.skipif(importlib.util.find_spec("ai_edge_litert") is not None, reason="it has the importers' libraries")
-def test_the_importer_names_the_library_that_it_lacks(folder):
+def test_the_importer_names_the_library_that_it_lacks(folder, tmp_path):
+    (tmp_path / "model.tflite").write_bytes(b"\0\0\0\0TFL3")
     assert "has no module ai_edge_litert" in folder.error("import model.tflite --dir layers")
