@@ -89,6 +89,11 @@ function(opsweep_plugin name)
           COMPONENT ${component})
 endfunction()
 
+# CMake leaves folders within the checkout out of an installed file's search path, and the peers may be in one.
+function(opsweep_plugin_finds name library)
+  set_property(TARGET opsweep_plugin_${name} APPEND PROPERTY INSTALL_RPATH "$<TARGET_FILE_DIR:${library}>")
+endfunction()
+
 # Finds a package that the build cannot do without, or says what to install.
 macro(opsweep_require package)
   find_package(${package} QUIET ${ARGN})

@@ -19,7 +19,7 @@ if(NOT OPSWEEP_PROGRAM)
 endif()
 
 file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
-set_property(TARGET opsweep_program APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+set_property(TARGET opsweep_program APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}" "$ORIGIN/${bin_to_lib}/opsweep")
 if(SKBUILD)
   # A wheel carries every library but those of the C and C++ runtimes.
   set_property(TARGET opsweep APPEND PROPERTY INSTALL_RPATH "$ORIGIN")

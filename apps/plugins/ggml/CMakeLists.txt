@@ -6,3 +6,4 @@ endif()
 
 opsweep_plugin(ggml PEER ggml.cpp graph.cpp operators.cpp)
 target_link_libraries(opsweep_plugin_ggml PRIVATE ggml::ggml ggml::ggml-base)
+opsweep_plugin_finds(ggml ggml::ggml)
