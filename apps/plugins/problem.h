@@ -81,10 +81,30 @@ class Problem {
     return static_cast<const T*>(tensor(name).constant);
   }
 
-  /// The parameter `clamp`, as values or codes of the output's type.
+  /// The parameter `clamp`, in real values.
+  [[nodiscard]] std::pair<float, float> real_clamp() const {
+    const std::vector<float> bounds = has("clamp") ? tuple<float>("clamp") : std::vector{-HUGE_VALF, HUGE_VALF};
+    return {bounds[0], bounds[1]};
+  }
+
+  /// The same, as values or codes of the output's type.
   [[nodiscard]] std::pair<float, float> clamp() const {
-    std::vector<float> bounds = has("clamp") ? tuple<float>("clamp") : std::vector{-HUGE_VALF, HUGE_VALF};
-    return {stored(bounds[0]), stored(bounds[1])};
+    const auto [low, high] = real_clamp();
+    return {stored(low), stored(high)};
+  }
+
+  /// The constant weights with each matrix of `rows` by `columns` stored the other way round.
+  [[nodiscard]] std::vector<char> transposed_weights(std::int64_t rows, std::int64_t columns,
+                                                     std::size_t element_bytes) const {
+    const char* from = constant<char>("weights");
+    const std::int64_t elements = tensor("weights").elements;
+    std::vector<char> result(elements * element_bytes);
+    for (std::int64_t i = 0; i < elements; ++i) {
+      const std::int64_t within = i % (rows * columns);
+      const std::int64_t to = i - within + within % columns * rows + within / columns;
+      std::copy_n(from + i * element_bytes, element_bytes, &result[to * element_bytes]);
+    }
+    return result;
   }
 
   /// A real value as the output stores it.

@@ -29,16 +29,9 @@ void use_weight_scales(const Problem& p, ac::Tensor& weights) {
 }
 
 /// A matrix of weights, stored the other way round.
-std::vector<std::uint8_t> transposed(const Problem& p, std::int64_t rows) {
+std::vector<char> transposed(const Problem& p, std::int64_t rows) {
   const opsweep_tensor& weights = p.tensor("weights");
-  const std::int64_t size = is_floating(weights) ? 4 : 1;
-  const std::int64_t columns = weights.elements / rows;
-  std::vector<std::uint8_t> bytes(static_cast<std::size_t>(weights.elements * size));
-  for (std::int64_t i = 0; i < weights.elements; ++i) {
-    std::copy_n(p.constant<std::uint8_t>("weights") + i * size, size,
-                bytes.begin() + (i % columns * rows + i / columns) * size);
-  }
-  return bytes;
+  return p.transposed_weights(rows, weights.elements / rows, is_floating(weights) ? 4 : 1);
 }
 
 }  // namespace
@@ -73,7 +66,7 @@ void matmul(const Problem& p, Layer& layer) {
   const std::int64_t columns = p.output.shape[p.output.rank - 1];
   const std::int64_t rows = p.input.elements / depth;
   layer.layout = ac::DataLayout::NHWC;
-  const std::vector<std::uint8_t> by_column = transposed(p, depth);
+  const std::vector<char> by_column = transposed(p, depth);
   ac::Tensor* weights =
       layer.constant("weights", {columns, 1, 1, depth}, p.flag("transpose_weights") ? nullptr : by_column.data());
   use_weight_scales(p, *weights);
@@ -95,7 +88,7 @@ void conv2d(const Problem& p, Layer& layer) {
     return;
   }
   need(kernel[3] == 1, "ACL's NEON convolution has no groups other than depthwise");
-  const std::vector<std::uint8_t> channels_last = transposed(p, kernel[0]);
+  const std::vector<char> channels_last = transposed(p, kernel[0]);
   ac::Tensor* weights = layer.constant("weights", {kernel[1], kernel[2], kernel[0]}, channels_last.data());
   use_weight_scales(p, *weights);
   layer.configure<ac::NEDepthwiseConvolutionLayer>(

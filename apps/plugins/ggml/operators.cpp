@@ -1,6 +1,4 @@
 // Each operator in ggml's terms. ggml lists dimensions from the innermost.
-#include <cstring>
-
 #include "ggml/graph.h"
 
 namespace opsweep::plugins {
@@ -139,18 +137,6 @@ ggml_tensor* gather(Graph& graph) {
   return ggml_get_rows(graph.context(), graph.input("input", lines_from(p.input, 1)), graph.indices(p.input.shape[0]));
 }
 
-/// Swaps the last two dimensions.
-std::vector<char> transposed(const opsweep_tensor& tensor, std::size_t width) {
-  const auto [rows, columns] = std::pair(tensor.shape[tensor.rank - 2], tensor.shape[tensor.rank - 1]);
-  std::vector<char> result(tensor.elements * width);
-  for (std::int64_t i = 0; i < tensor.elements; ++i) {
-    const std::int64_t within = i % (rows * columns);
-    const std::int64_t to = i - within + within % columns * rows + within / columns;
-    std::memcpy(&result[to * width], static_cast<const char*>(tensor.constant) + i * width, width);
-  }
-  return result;
-}
-
 /// ggml converts the activations to suit the weights.
 std::string operands_for(ggml_type weights) {
   if (ggml_is_quantized(weights)) return "operands=int8:" + std::to_string(ggml_blck_size(weights));
@@ -169,7 +155,7 @@ ggml_tensor* matmul(Graph& graph) {
   ggml_tensor* weights = nullptr;
   if (stored.constant != nullptr) {
     const std::vector<char> turned =
-        p.flag("transpose_weights") ? std::vector<char>() : transposed(stored, ggml_type_size(type));
+        p.flag("transpose_weights") ? std::vector<char>() : p.transposed_weights(depth, shape[1], ggml_type_size(type));
     weights = graph.weights_for(rows, type, shape, turned.empty() ? stored.constant : turned.data());
   } else if (p.flag("transpose_weights")) {
     weights = graph.input("weights", shape);

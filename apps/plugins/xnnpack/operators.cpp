@@ -6,12 +6,6 @@
 namespace opsweep::plugins::xnn {
 namespace {
 
-/// In real values, for codes too.
-std::pair<float, float> real_clamp(const Problem& p) {
-  const std::vector<float> bounds = p.has("clamp") ? p.tuple<float>("clamp") : std::vector{-HUGE_VALF, HUGE_VALF};
-  return {bounds[0], bounds[1]};
-}
-
 void need_same_quantization(const Problem& p) {
   need(p.input.scale == p.output.scale && p.input.offset == p.output.offset, "XNNPACK keeps the quantization here");
 }
@@ -108,7 +102,7 @@ void binary(Subgraph& graph) {
   static const std::map<std::string, xnn_binary_operator> kinds = {
       {"add", xnn_binary_add}, {"sub", xnn_binary_subtract}, {"mul", xnn_binary_multiply}, {"div", xnn_binary_divide}};
   const Problem& p = graph.problem;
-  const auto [low, high] = real_clamp(p);
+  const auto [low, high] = p.real_clamp();
   const xnn_binary_params clamp{low, high};
   check(xnn_define_binary(graph.get(), kinds.at(p.text("fn")), p.has("clamp") ? &clamp : nullptr, graph.input("input"),
                           graph.input("other"), graph.output(), 0));
@@ -119,7 +113,7 @@ void pool2d(Subgraph& graph) {
   const auto pad = p.tuple<std::uint32_t>("padding");
   const auto window = p.tuple<std::uint32_t>("window");
   const auto stride = p.tuple<std::uint32_t>("stride");
-  const auto [low, high] = real_clamp(p);
+  const auto [low, high] = p.real_clamp();
   const auto pool = [&](auto define, auto... rest) {
     check(define(graph.get(), pad[0], pad[3], pad[1], pad[2], window[0], window[1], stride[0], stride[1], rest...,
                  graph.input("input"), graph.output(), 0));
@@ -151,7 +145,7 @@ void matmul(Subgraph& graph) {
   const std::int64_t depth = p.input.shape[p.input.rank - 1];
   const Dims rows{p.input.elements / depth, depth};
   const bool by_column = p.flag("transpose_weights");
-  const auto [low, high] = real_clamp(p);
+  const auto [low, high] = p.real_clamp();
   const Value input = is_8bit(weights) && !is_8bit(p.input) ? graph.quantized_rows(rows) : graph.input("input", rows);
   check(xnn_define_fully_connected(graph.get(), low, high, input, graph.weights(shape_of(weights), by_column ? 0 : 1),
                                    graph.bias(), graph.output({rows[0], p.output.elements / rows[0]}),
@@ -166,7 +160,7 @@ void conv2d(Subgraph& graph) {
   const auto dilation = p.tuple<std::uint32_t>("dilation");
   const Dims kernel = shape_of(p.tensor("weights"));
   const int groups = p.integer("groups");
-  const auto [low, high] = real_clamp(p);
+  const auto [low, high] = p.real_clamp();
   need(is_8bit(p.tensor("weights")) == is_8bit(p.input), "this plugin has no convolution of floats with codes");
   check(xnn_define_convolution_2d(graph.get(), pad[0], pad[3], pad[1], pad[2], kernel[1], kernel[2], stride[0],
                                   stride[1], dilation[0], dilation[1], groups, kernel[3], kernel[0] / groups, low, high,

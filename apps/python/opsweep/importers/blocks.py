@@ -7,7 +7,6 @@ from .._program import UsageError
 
 class Blocks:
     def __init__(self, text: str | None) -> None:
-        self.text = text
         self.seen: set[int] = set()
         self.spans: list[range] = []
         for item in [] if text is None else text.split(","):
@@ -21,7 +20,7 @@ class Blocks:
         if block is None:
             return True
         self.seen.add(block)
-        return self.text is None or any(block in span for span in self.spans)
+        return not self.spans or any(block in span for span in self.spans)
 
     def record(self) -> dict[str, list[int]]:
         """For the folder, once all nodes have been seen."""

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._types import ARRAY_TYPE_NAMES
+
 FLOATS = ("float32", "float16", "bfloat16")
-SMALL_FLOATS = {"float8_e4m3fn": "f8_e4m3", "float8_e5m2": "f8_e5m2"}  # NumPy's names, and opsweep's.
+SMALL_FLOATS = ("float8_e4m3fn", "float8_e5m2")
 BYTES = ("uint8", "int8")
 ALL_TYPES = (*FLOATS, *BYTES, "int32", "uint16", "int16")
-TYPE_NAMES = {"float32": "f32", "float16": "f16", "bfloat16": "bf16", **SMALL_FLOATS}
+TYPE_NAMES = {theirs: ours for ours, theirs in ARRAY_TYPE_NAMES.items() if theirs in (*FLOATS, *SMALL_FLOATS)}
 
 
 class NoMatch(Exception):

@@ -113,14 +113,11 @@ class Folder:
             source.entries, source.left_out_for = [], refusal[2]
             unchecked = unchecked[int(refusal[1]) + 1 :]
 
-    def share_of_time(self, sources: list[Source]) -> float:
-        part, whole = (sum(source.seconds or 0 for source in some) for some in (sources, self.sources))
-        return round(part / (whole or 1), 6)
-
     def record_coverage(self, left_out: list[Source]) -> str:
-        covered = self.share_of_time([source for source in self.sources if source.entries])
+        whole = sum(source.seconds or 0 for source in self.sources) or 1
+        covered = round(sum(source.seconds or 0 for source in self.sources if source.entries) / whole, 6)
         nodes = [
-            {"id": s.name, "reason": s.reason, "time_share": None if s.seconds is None else self.share_of_time([s])}
+            {"id": s.name, "reason": s.reason, "time_share": None if s.seconds is None else round(s.seconds / whole, 6)}
             for s in left_out
         ]
         self.about["model"] = self.model | {"covered": covered, "left_out": nodes}
