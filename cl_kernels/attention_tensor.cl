@@ -6,26 +6,28 @@
 // weights of its values without leaving their registers.
 //
 // Build options: TYPE; DEPTH, a multiple of 32 that holds a key and a value; WARPS in a work-group; BANDS of each;
-// KEYS in a block; BUFFERS in the ring, which hold at least ROWS lines; PLAIN, 1 if there is no mask and no softcap.
-#define ROWS (16 * BANDS * WARPS)
+// KEYS in a block; BUFFERS in the ring, which hold at least ROWS lines; PLAIN, 1 if there is no mask and no softcap;
+// TEAMS, 1 or WARPS: the warps that have the same rows, and divide each block's keys.
+#define ROWS (16 * BANDS * WARPS / TEAMS)
+#define OWN_KEYS (KEYS / TEAMS)
 
 #include "attention_tiles.cl"
 #include "copies.cl"
-#include "tensor_cores.cl"
+#include "warpgroups.cl"
 
 // The packets of a line in local memory. The spare one avoids bank conflicts.
 #define PITCH (DEPTH / 8 + 1)
 // The work-items that copy a line together, and the lines that a work-group copies at once.
-#define COPIERS (DEPTH % 64 == 0 ? 8 : 4)
+#define COPIERS (DEPTH % 64 == 0 ? 8 : TEAMS > 1 && DEPTH > 64 ? 16 : 4)
 #define LINES_AT_ONCE (WARPS * WARP_SIZE / COPIERS)
 // A lane has two rows of each band.
 #define EACH_OWN_ROW(r) UNROLL for (int r = 0; r < 2 * BANDS; ++r)
 // Element i of own row r, in sums that are [band][8 columns][4].
 #define ELEMENT(sums, r, i) sums[(r) / 2][(i) / 2][(r) % 2 * 2 + (i) % 2]
 
-INLINE uint own_row(int r) {
-  return (uint)get_local_id(0) / WARP_SIZE * 16 * BANDS + 8 * r + (uint)get_local_id(0) % WARP_SIZE / 4;
-}
+INLINE uint first_own_row(void) { return TEAMS > 1 ? 0 : (uint)get_local_id(0) / WARP_SIZE * 16 * BANDS; }
+INLINE uint first_own_key(void) { return TEAMS > 1 ? (uint)get_local_id(0) / WARP_SIZE * OWN_KEYS : 0; }
+INLINE uint own_row(int r) { return first_own_row() + 8 * r + (uint)get_local_id(0) % WARP_SIZE / 4; }
 INLINE uint own_column(int i) { return i / 2 * 8 + (uint)get_local_id(0) % 4 * 2 + i % 2; }
 
 // Starts this work-item's part of copying the line at element `start`, padded with zeros from `depth` on. `aligned`
@@ -34,8 +36,10 @@ INLINE void copy_line(local uint4* to, Input data, uint start, uint depth, bool 
   const uint first = (uint)get_local_id(0) % COPIERS;
   if (aligned) {
     global const uint4* from = (global const uint4*)(data + 2 * (size_t)start) + first;
-    UNROLL for (int p = 0; p < DEPTH / 8; p += COPIERS)
+    UNROLL for (int p = 0; p < DEPTH / 8; p += COPIERS) {
+      if (p + COPIERS <= DEPTH / 8 || first + p < DEPTH / 8)
         begin_copy_or_zeros(8 * (first + p) < depth, to + first + p, from + p);
+    }
   } else {
     NO_UNROLL for (uint p = first; p < DEPTH / 8; p += COPIERS) to[p] =
         words_of(load_packet(data, TYPE, 8, start + 8 * p, 0, start + depth));
@@ -87,7 +91,7 @@ INLINE local const uint4* enter_phase(Ring* ring, int block, int phase) {
   begin_block(ring->buffers + ring->current * KEYS * PITCH, ring->caches[later % 2], block + later / 2 * KEYS,
               ring->end);
   ring->current = ring->current == BUFFERS - 1 ? 0 : ring->current + 1;
-  return ring->buffers + ring->current * KEYS * PITCH;
+  return ring->buffers + (ring->current * KEYS + first_own_key()) * PITCH;
 }
 
 INLINE void begin_queries(local uint4* buffers, Input q, Attention task, local const Row* rows, Tile tile) {
@@ -103,18 +107,18 @@ INLINE void begin_queries(local uint4* buffers, Input q, Attention task, local c
 
 INLINE void take_queries(uint4 queries[BANDS][DEPTH / 16], local const uint4* buffers) {
   const uint lane = (uint)get_local_id(0) % WARP_SIZE;
-  local const uint4* own = buffers + ((uint)get_local_id(0) / WARP_SIZE * 16 * BANDS + lane % 16) * PITCH + lane / 16;
+  local const uint4* own = buffers + (first_own_row() + lane % 16) * PITCH + lane / 16;
   UNROLL for (int band = 0; band < BANDS; ++band) {
     UNROLL for (int d = 0; d < DEPTH / 16; ++d) queries[band][d] =
         load_matrices(own + 16 * band * PITCH + 2 * d, false);
   }
 }
 
-INLINE void find_dots(float dots[BANDS][KEYS / 8][4], uint4 queries[BANDS][DEPTH / 16], local const uint4* keys) {
+INLINE void find_dots(float dots[BANDS][OWN_KEYS / 8][4], uint4 queries[BANDS][DEPTH / 16], local const uint4* keys) {
   const uint lane = (uint)get_local_id(0) % WARP_SIZE;
   keys += (lane / 16 * 8 + lane % 8) * PITCH + lane / 8 % 2;
   UNROLL for (int d = 0; d < DEPTH / 16; ++d) {
-    UNROLL for (int n = 0; n < KEYS / 8; n += 2) {
+    UNROLL for (int n = 0; n < OWN_KEYS / 8; n += 2) {
       const uint4 right = load_matrices(keys + 8 * n * PITCH + 2 * d, false);
       UNROLL for (int band = 0; band < BANDS; ++band) {
         add_matrix_product(dots[band][n], queries[band][d], right.xy, TYPE);
@@ -125,16 +129,16 @@ INLINE void find_dots(float dots[BANDS][KEYS / 8][4], uint4 queries[BANDS][DEPTH
 }
 
 // Turns dots into logits. `all_seen` promises that every row sees the whole block.
-INLINE void find_logits(float logits[BANDS][KEYS / 8][4], int block, int end, bool all_seen, local const Row* rows,
+INLINE void find_logits(float logits[BANDS][OWN_KEYS / 8][4], int block, int end, bool all_seen, local const Row* rows,
                         Input mask, Attention task) {
   if (all_seen && PLAIN) {
-    EACH_OWN_ROW(r) { UNROLL for (int i = 0; i < KEYS / 4; ++i) ELEMENT(logits, r, i) *= task.scale; }
+    EACH_OWN_ROW(r) { UNROLL for (int i = 0; i < OWN_KEYS / 4; ++i) ELEMENT(logits, r, i) *= task.scale; }
     return;
   }
   EACH_OWN_ROW(r) {
     Row row = rows[own_row(r)];
     row.end = min(row.end, end);
-    UNROLL for (int i = 0; i < KEYS / 4; ++i) ELEMENT(logits, r, i) =
+    UNROLL for (int i = 0; i < OWN_KEYS / 4; ++i) ELEMENT(logits, r, i) =
         logit_of(ELEMENT(logits, r, i), block + own_column(i), row, mask, task);
   }
 }
@@ -146,14 +150,14 @@ typedef struct {
 } Progress;
 
 // Turns logits into weights.
-INLINE void weigh(float weights[BANDS][KEYS / 8][4], Progress* progress) {
+INLINE void weigh(float weights[BANDS][OWN_KEYS / 8][4], Progress* progress) {
   EACH_OWN_ROW(r) {
     float peak = progress->peaks[r];
-    UNROLL for (int i = 0; i < KEYS / 4; ++i) peak = fmax(peak, ELEMENT(weights, r, i));
+    UNROLL for (int i = 0; i < OWN_KEYS / 4; ++i) peak = fmax(peak, ELEMENT(weights, r, i));
     peak = team_float_max_in_warp(peak, 4);
     const float shrink = weight_under(progress->peaks[r], peak);
     float total = 0;
-    UNROLL for (int i = 0; i < KEYS / 4; ++i) total += ELEMENT(weights, r, i) =
+    UNROLL for (int i = 0; i < OWN_KEYS / 4; ++i) total += ELEMENT(weights, r, i) =
         weight_under(ELEMENT(weights, r, i), peak);
     UNROLL for (int i = 0; i < DEPTH / 4; ++i) ELEMENT(progress->sums, r, i) *= shrink;
     progress->peaks[r] = peak;
@@ -161,10 +165,11 @@ INLINE void weigh(float weights[BANDS][KEYS / 8][4], Progress* progress) {
   }
 }
 
-INLINE void add_values(float sums[BANDS][DEPTH / 8][4], float weights[BANDS][KEYS / 8][4], local const uint4* values) {
+INLINE void add_values(float sums[BANDS][DEPTH / 8][4], float weights[BANDS][OWN_KEYS / 8][4],
+                       local const uint4* values) {
   const uint lane = (uint)get_local_id(0) % WARP_SIZE;
   values += lane % 16 * PITCH + lane / 16;
-  UNROLL for (int n = 0; n < KEYS / 8; n += 2) {
+  UNROLL for (int n = 0; n < OWN_KEYS / 8; n += 2) {
     uint4 left[BANDS];
     UNROLL for (int band = 0; band < BANDS; ++band) {
       const float *a = weights[band][n], *b = weights[band][n + 1];
@@ -180,6 +185,10 @@ INLINE void add_values(float sums[BANDS][DEPTH / 8][4], float weights[BANDS][KEY
     }
   }
 }
+
+#if TEAMS > 1
+#include "attention_teams.cl"
+#endif
 
 INLINE void store_rows(Output y, global float* partials, const Progress* progress, local const Row* rows, Tile tile,
                        Attention task) {
@@ -210,9 +219,12 @@ INLINE void store_rows(Output y, global float* partials, const Progress* progres
 }
 
 kernel void attend(INPUT(q), INPUT(keys), INPUT(values), INPUT(mask), INPUT(lengths), OUTPUT(y), Attention task,
-                   global float* partials) {
+                   global float* partials, global uint* arrivals) {
   local Row rows[ROWS];
   local uint4 buffers[BUFFERS * KEYS * PITCH];
+#if TEAMS > 1
+  widen_target();
+#endif
   OPEN(q);
   OPEN(keys);
   OPEN(values);
@@ -247,11 +259,16 @@ kernel void attend(INPUT(q), INPUT(keys), INPUT(values), INPUT(mask), INPUT(leng
   Progress progress = {{0}};
   EACH_OWN_ROW(r) progress.peaks[r] = -FLT_MAX;
   NO_UNROLL for (int block = tile.begin; block < tile.end; block += KEYS) {
-    float weights[BANDS][KEYS / 8][4] = {{{0}}};
+    float weights[BANDS][OWN_KEYS / 8][4] = {{{0}}};
     find_dots(weights, queries, enter_phase(&ring, block, 0));
-    find_logits(weights, block, tile.end, block >= common_begin && block + KEYS <= common_end, rows, mask, task);
+    find_logits(weights, block + first_own_key(), tile.end, block >= common_begin && block + KEYS <= common_end, rows,
+                mask, task);
     weigh(weights, &progress);
     add_values(progress.sums, weights, enter_phase(&ring, block, 1));
   }
+#if TEAMS > 1
+  merge_teams(y, (global float4*)partials, arrivals, &progress, (local float4*)buffers, rows, tile, task);
+#else
   store_rows(y, partials, &progress, rows, tile, task);
+#endif
 }

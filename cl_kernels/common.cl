@@ -134,11 +134,23 @@ INLINE ushort float_to_bf16(float value) {
 // value.
 INLINE float float8_to_float(uint bits, int type) {
   if (type == F8_E5M2) return half_to_float((ushort)(bits << 8));
+#if NVIDIA >= 89
+  uint pair;
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"((ushort)bits));
+  return half_to_float((ushort)pair);
+#else
   return (bits & 0x7F) == 0x7F ? NAN : 256 * half_to_float((ushort)((bits & 0x7F) << 7 | (bits & 0x80) << 8));
+#endif
 }
 
 // Rounds to nearest, halves to even. Overflow gives the code after the largest value's: NaN in e4m3, infinity in e5m2.
 INLINE uint float_to_float8(float value, int type) {
+#if NVIDIA >= 89  // The instructions saturate.
+  ushort pair;
+  if (type == F8_E4M3) asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
+  if (type == F8_E5M2) asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
+  return pair + (type == F8_E4M3 ? fabs(value) > 464 : fabs(value) >= 61440);
+#else
   const int dropped_bits = type == F8_E4M3 ? 20 : 21;
   const uint smallest_normal = as_uint(type == F8_E4M3 ? 0x1p-6f : 0x1p-14f);
   const float magnitude = fmin(fabs(value), 0x1p17f);
@@ -148,6 +160,7 @@ INLINE uint float_to_float8(float value, int type) {
   const uint significand = as_uint(magnitude + as_float(exponent + (dropped_bits << 23))) & 0xFF;
   const uint code = min(((exponent - smallest_normal) >> dropped_bits) + significand, type == F8_E4M3 ? 0x7Fu : 0x7Cu);
   return (isnan(value) ? 0x7F : code) | (as_uint(value) >> 24 & 0x80);
+#endif
 }
 
 // For codes and s32. The bits above the element's must be 0.
@@ -195,7 +208,15 @@ INLINE void store_int(Output data, int type, uint index, int value) {
 }
 
 // Unlike clamp(), it passes a NaN through.
-INLINE float clamp_keeping_nan(float x, float low, float high) { return x < low ? low : x > high ? high : x; }
+INLINE float clamp_keeping_nan(float x, float low, float high) {
+#if NVIDIA >= 80
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(low));
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(high));
+  return x;
+#else
+  return x < low ? low : x > high ? high : x;
+#endif
+}
 
 #if NVIDIA >= 80
 // Unlike fmax(), it gives NaN if either operand is NaN.

@@ -2,8 +2,9 @@
 // mean. Each member holds its first HELD packets in registers, so a line that fits is read once. The rest of a longer
 // line is read again for each pass, from the cache as a rule.
 //
-// Build options: TYPE; WIDTH, the elements in a packet, which divides the line's length; HELD; CENTRED, 1 for
-// layer_norm; TEAMS, which may be 0 only if every team is one work-item.
+// Build options: TYPE; WIDTH, the elements in a packet, of which a line has at least as many; RAGGED, which may be 0
+// only if lines are whole packets; HELD; CENTRED, 1 for layer_norm; TEAMS, which may be 0 only if every team is one
+// work-item.
 #include "floats.cl"
 
 #define EACH_LANE(lane) UNROLL for (int lane = 0; lane < WIDTH; ++lane)
@@ -32,12 +33,19 @@ CHECK_HOST_SIZE(Norm);
     body;                                                              \
   }
 
+// Runs `body` with each `element` of this member's that lies before or after the line's aligned packets.
+#define FOR_EACH_OWN_LOOSE_ELEMENT(body)                            \
+  for (uint i = member; RAGGED && i < loose; i += norm.team) {      \
+    const uint index = i < leading ? begin + i : end + i - leading; \
+    const Packet element = load_aligned(x, TYPE, 1, index);         \
+    body;                                                           \
+  }
+
+INLINE float square(float x) { return x * x; }
+
 INLINE float sum_of(Packet packet, float mean, bool squares) {
   float sum = 0;
-  EACH_LANE(lane) {
-    const float distance = float_at(packet, TYPE, lane) - mean;
-    sum += squares ? distance * distance : distance;
-  }
+  EACH_LANE(lane) sum += squares ? square(float_at(packet, TYPE, lane) - mean) : float_at(packet, TYPE, lane);
   return sum;
 }
 
@@ -48,20 +56,31 @@ INLINE float mean_of_team(float sum, Norm norm, local uint* scratch) {
   return sum / norm.length;
 }
 
-INLINE void load_optional(float* values, Input data, uint kind, uint column, uint length, float otherwise) {
-  EACH_LANE(lane) values[lane] = otherwise;
-  if (kind == LIKE_INPUT) load_floats(values, data, TYPE, WIDTH, column, length);
-  if (TYPE != F32 && kind == WIDE) load_floats(values, data, F32, WIDTH, column, length);
+// In a ragged line, the packets of the weights are seldom aligned.
+INLINE void load_columns(float* values, Input data, int type, int count, uint column, uint length) {
+  if (!RAGGED) load_floats(values, data, type, count, column, length);
+  const int width = FLOATS_IN_PACKET(type, count);
+  UNROLL for (int first = 0; first < RAGGED * count; first += width) {
+    const Packet packet = load_unaligned(data, type, width, column + first);
+    UNROLL for (int lane = 0; lane < width; ++lane) values[first + lane] = float_at(packet, type, lane);
+  }
 }
 
-INLINE Packet normalized(Packet packet, float mean, float factor, Input w, Input b, uint column, Norm norm) {
+INLINE void load_optional(float* values, Input data, uint kind, int count, uint column, uint length, float otherwise) {
+  UNROLL for (int lane = 0; lane < count; ++lane) values[lane] = otherwise;
+  if (kind == LIKE_INPUT) load_columns(values, data, TYPE, count, column, length);
+  if (TYPE != F32 && kind == WIDE) load_columns(values, data, F32, count, column, length);
+}
+
+// Of the first `count` lanes, which must be a compile-time constant.
+INLINE Packet normalized(Packet packet, int count, float mean, float factor, Input w, Input b, uint column, Norm norm) {
   float weights[WIDTH];
   float biases[WIDTH];
-  load_optional(weights, w, norm.weights, column, norm.length, 1);
-  load_optional(biases, b, norm.biases, column, norm.length, 0);
+  load_optional(weights, w, norm.weights, count, column, norm.length, 1);
+  load_optional(biases, b, norm.biases, count, column, norm.length, 0);
   Packet result = {{0}};
-  EACH_LANE(lane)
-  put_float(&result, TYPE, lane, (float_at(packet, TYPE, lane) - mean) * factor * weights[lane] + biases[lane]);
+  UNROLL for (int lane = 0; lane < count; ++lane)
+      put_float(&result, TYPE, lane, (float_at(packet, TYPE, lane) - mean) * factor * weights[lane] + biases[lane]);
   return result;
 }
 
@@ -73,29 +92,36 @@ kernel void norm_lines(INPUT(x), OUTPUT(y), INPUT(w), INPUT(b), Norm norm, local
   // A team past the last line has an empty one, since it must still reach the barriers.
   const uint line = min((uint)get_global_id(0) >> (31 - clz(norm.team)), norm.lines);
   const uint begin = line * norm.length;
-  const uint end = line < norm.lines ? begin + norm.length : begin;
-  const uint first = begin + ((uint)get_local_id(0) & (norm.team - 1)) * WIDTH;
+  const uint length = line < norm.lines ? norm.length : 0;
+  const uint leading = RAGGED ? min(-begin % WIDTH, length) : 0;
+  const uint loose = RAGGED ? leading + (length - leading) % WIDTH : 0;
+  const uint end = begin + leading + length - loose;  // Of the packets.
+  const uint member = (uint)get_local_id(0) & (norm.team - 1);
+  const uint first = begin + leading + member * WIDTH;
   const uint step = norm.team * WIDTH;
   Packet held[HELD];
   UNROLL for (int p = 0; p < HELD; ++p) held[p] = load_packet(x, TYPE, WIDTH, first + p * step, 0, end);
   // Barriers make the loads come in bursts, so each team prefetches a later line.
   if (NVIDIA) {
     const uint line_elements = CACHE_LINE_BYTES / SIZE_OF(TYPE);
-    const uint last = min(end + norm.ahead, norm.lines * norm.length);
-    for (uint at = begin + norm.ahead + (first - begin) / WIDTH * line_elements; at < last;
-         at += norm.team * line_elements)
+    const uint last = min(begin + length + norm.ahead, norm.lines * norm.length);
+    for (uint at = begin + norm.ahead + member * line_elements; at < last; at += norm.team * line_elements)
       prefetch_line(x + (size_t)at * SIZE_OF(TYPE));
   }
 
   float mean = 0;
 #if CENTRED
   float sum = 0;
+  FOR_EACH_OWN_LOOSE_ELEMENT(sum += float_at(element, TYPE, 0))
   FOR_EACH_OWN_PACKET(sum += sum_of(packet, 0, false))
   mean = mean_of_team(sum, norm, scratch);
 #endif
   float squares = 0;
+  FOR_EACH_OWN_LOOSE_ELEMENT(squares += square(float_at(element, TYPE, 0) - mean))
   FOR_EACH_OWN_PACKET(squares += sum_of(packet, mean, true))
   const float factor = rsqrt(mean_of_team(squares, norm, scratch) + norm.epsilon);
   FOR_EACH_OWN_PACKET(
-      store_packet(y, TYPE, WIDTH, index, 0, end, normalized(packet, mean, factor, w, b, index - begin, norm)))
+      store_packet(y, TYPE, WIDTH, index, 0, end, normalized(packet, WIDTH, mean, factor, w, b, index - begin, norm)))
+  FOR_EACH_OWN_LOOSE_ELEMENT(
+      store_aligned(y, TYPE, 1, index, normalized(element, 1, mean, factor, w, b, index - begin, norm)))
 }

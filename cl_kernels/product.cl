@@ -173,6 +173,9 @@ typedef struct {
   bool fast_store;  // All four exist and can be stored at once, no bias remains to be added, and rescale_fast applies.
 } OutputChannels;
 
+// rescale_fast adds the output's offset before it shifts, and needs room for that.
+INLINE bool rescales_fast(int shift, Layer layer) { return shift > 1 && shift + 2 <= (int)clz(abs(layer.out_offset)); }
+
 // `first` is the first of the four channels, and `count` the number that remain from there. Four output stages are read
 // even if fewer remain.
 INLINE OutputChannels load_channels(global const OutputStage* output_stages, uint count, Output y, uint first,
@@ -186,31 +189,31 @@ INLINE OutputChannels load_channels(global const OutputStage* output_stages, uin
     channels.multiplier[c] = output_stages[c].multiplier;
     channels.shift[c] = output_stages[c].shift;
     if (QUANTIZED)
-      channels.fast_store &= output_stages[c].bias == 0 && (layer.stores_sums || output_stages[c].shift > 1);
+      channels.fast_store &=
+          output_stages[c].bias == 0 && (layer.stores_sums || rescales_fast(channels.shift[c], layer));
   }
   return channels;
 }
 
 #if QUANTIZED
 
-// rescale_right, for a shift of at least 2. The roundings then have a word each: the first adds 2^30, and the second
-// 2^(30 + shift), less 2^31 for a negative value.
-INLINE int rescale_fast(int v, int multiplier, int shift, bool single_rounding) {
+// rescale_right plus an offset, for a shift of at least 2. The roundings then have a word each: the first adds 2^30,
+// and the second 2^(30 + shift), less 2^31 for a negative value.
+INLINE int rescale_fast(int v, int multiplier, int shift, int offset, bool single_rounding) {
 #if NVIDIA  // This pair becomes one instruction, which the compiler would not find.
   const int negative = v & (single_rounding ? 0 : INT_MIN);
-  int high = (1 << (shift - 2)) + (negative >> 31);
+  int high = ((2 * offset + 1) << (shift - 2)) + (negative >> 31);
   asm("{ .reg .u32 low; mad.lo.cc.u32 low, %1, %2, %3; madc.hi.s32 %0, %1, %2, %0; }"
       : "+r"(high)
       : "r"(v), "r"(multiplier), "r"(negative | (single_rounding ? 0 : 1 << 30)));
   return high >> (shift - 1);
 #else
-  return rescale_right(v, multiplier, shift, single_rounding);
+  return rescale_right(v, multiplier, shift, single_rounding) + offset;
 #endif
 }
 
-// Clamps four results, whose offset is not yet added, and packs them in a word.
-INLINE uint pack_codes(int4 scaled, Layer layer) {
-  int4 codes = scaled + layer.out_offset;
+// Clamps four results, and packs them in a word.
+INLINE uint pack_codes(int4 codes, Layer layer) {
   // Oclgrind misreads a scalar limit.
   if (CLAMPS || NVIDIA < 75) codes = min(max(codes, (int4)layer.lowest_code), (int4)layer.highest_code);
 #if NVIDIA >= 75  // Each instruction saturates two codes, and shifts them in below the earlier ones.
@@ -242,7 +245,7 @@ INLINE void store_results_fast(Output y, uint index, Sum4 sums, const OutputChan
   }
   int v[4] = {sums.x, sums.y, sums.z, sums.w};
   UNROLL for (int c = 0; c < 4; ++c) {
-    v[c] = rescale_fast(v[c], channels->multiplier[c], channels->shift[c], layer.single_rounding);
+    v[c] = rescale_fast(v[c], channels->multiplier[c], channels->shift[c], layer.out_offset, layer.single_rounding);
   }
   const uint codes = pack_codes((int4)(v[0], v[1], v[2], v[3]), layer);
   if (wanted) *(global uint*)(y + index) = codes;

@@ -45,16 +45,18 @@ INLINE Sum4 tensor_core_product(Sum4 sums, uint4 weights, uint2 inputs) {
   return (Sum4)(a, b, c, d);
 }
 
+// Warp lane 4 g + t gives packet t of the fragment's row g.
+INLINE void add_fragment(Sum4 sums[2], uint4 x, const uint4* weights) {
+  Sum4 left = tensor_core_product((Sum4)(sums[0].xy, sums[1].xy), weights[0], x.xy);
+  Sum4 right = tensor_core_product((Sum4)(sums[0].zw, sums[1].zw), weights[2], x.xy);
+  left = tensor_core_product(left, weights[1], x.zw);
+  right = tensor_core_product(right, weights[3], x.zw);
+  sums[0] = (Sum4)(left.xy, right.xy);
+  sums[1] = (Sum4)(left.zw, right.zw);
+}
+
 INLINE void add_fragments(Sum4* sums, local const uint4* inputs, const uint4* weights) {
-  UNROLL for (int f = 0; f < FRAGMENTS; ++f) {
-    const uint4 x = inputs[32 * f];
-    Sum4 left = tensor_core_product((Sum4)(sums[2 * f].xy, sums[2 * f + 1].xy), weights[0], x.xy);
-    Sum4 right = tensor_core_product((Sum4)(sums[2 * f].zw, sums[2 * f + 1].zw), weights[2], x.xy);
-    left = tensor_core_product(left, weights[1], x.zw);
-    right = tensor_core_product(right, weights[3], x.zw);
-    sums[2 * f] = (Sum4)(left.xy, right.xy);
-    sums[2 * f + 1] = (Sum4)(left.zw, right.zw);
-  }
+  UNROLL for (int f = 0; f < FRAGMENTS; ++f) add_fragment(sums + 2 * f, inputs[32 * f], weights);
 }
 
 // Adds the product of one slice to `sums`, which has an entry for each of this warp lane's rows.

@@ -105,26 +105,42 @@ kernel void pack_columns(INPUT(w), Layer layer, uint columns, uint packets, uint
 // One slice of a warp's weights: 32 columns of 16 words.
 #define WARP_SLICE_WORDS 512
 
-// For product_tiled.cl: [matrix, tile, slice, warp], each in the order that product_fragments.cl gives. Columns and
-// depth are padded with 0 to whole tiles and slices.
-kernel void pack_tiles(INPUT(w), Layer layer, uint warps_across, uint slices, uint count, global uint* packed) {
-  OPEN(w);
-  const uint index = get_global_id(0);
-  if (index >= count) return;
-  const uint warp = index / WARP_SLICE_WORDS % warps_across;
-  const uint slice = index / WARP_SLICE_WORDS / warps_across % slices;
-  const uint tile = index / WARP_SLICE_WORDS / warps_across / slices;
-  const uint tiles_across = (layer.group_outputs + 32 * warps_across - 1) / (32 * warps_across);
-  // The position within the warp's slice, from the slowest index to the fastest.
+// The column and the word of place `index` in a slice of a tile, in the order that product_fragments.cl gives.
+INLINE uint2 in_fragment_order(uint index) {
+  const uint warp = index / WARP_SLICE_WORDS;
   const uint column_pair = index / 256 % 2;
   const uint word_pair = index / 128 % 2;
   const uint g = index / 16 % 8;
   const uint packet = index / 4 % 4;
   const uint word_in_pair = index / 2 % 2;
   const uint column_in_pair = index % 2;
-  const uint column_in_warp = g * 4 + column_pair * 2 + column_in_pair;
-  const uint column = (tile % tiles_across * warps_across + warp) * 32 + column_in_warp;
-  const uint word = slice * 16 + packet * 4 + word_pair * 2 + word_in_pair;
+  return (uint2)(warp * 32 + g * 4 + column_pair * 2 + column_in_pair, packet * 4 + word_pair * 2 + word_in_pair);
+}
+
+// The same for product_warpgroups.cl.
+INLINE uint2 in_warpgroup_order(uint index) {
+  const uint warpgroup = index / (4 * WARP_SLICE_WORDS);
+  const uint column_pair = index / 1024 % 2;
+  const uint warp = index / 256 % 4;
+  const uint column_in_pair = index / 128 % 2;
+  const uint packet = index / 32 % 4;
+  const uint g = index / 4 % 8;
+  return (uint2)(warpgroup * 128 + warp * 32 + g * 4 + column_pair * 2 + column_in_pair, packet * 4 + index % 4);
+}
+
+// For product_tiled.cl: [matrix, tile, slice]. Columns and depth are padded with 0 to whole tiles and slices.
+kernel void pack_tiles(INPUT(w), Layer layer, uint warps_across, uint slices, uint for_warpgroups, uint count,
+                       global uint* packed) {
+  OPEN(w);
+  const uint index = get_global_id(0);
+  if (index >= count) return;
+  const uint slice_words = WARP_SLICE_WORDS * warps_across;
+  const uint2 within =
+      for_warpgroups ? in_warpgroup_order(index % slice_words) : in_fragment_order(index % slice_words);
+  const uint tile = index / slice_words / slices;
+  const uint tiles_across = (layer.group_outputs + 32 * warps_across - 1) / (32 * warps_across);
+  const uint column = tile % tiles_across * 32 * warps_across + within.x;
+  const uint word = index / slice_words % slices * 16 + within.y;
 
   const uint matrix_column = tile / tiles_across * layer.group_outputs + column;
   packed[index] = column < layer.group_outputs ? weight_word(w, layer, matrix_column, word) : 0;

@@ -9,6 +9,7 @@
 //   FRAGMENTS                 fragments of each warp
 //   PIPELINE_DEPTH            buffers in the ring, at least 2
 //   STREAMED                  the layer and the tiling suit product_stream.cl
+//   WARPGROUPS                they suit product_warpgroups.cl
 //   RAGGED                    a tap's channels are not whole packets, but most packets still lie within one tap
 
 #include "copies.cl"
@@ -29,6 +30,10 @@
 #if 2 * INPUT_STEPS * INPUT_PACKETS > PIPELINE_DEPTH * (INPUT_PACKETS + WEIGHT_PACKETS)
 #error "the ring of buffers is too small for product_stream.cl"
 #endif
+#endif
+
+#if WARPGROUPS
+#include "product_warpgroups.cl"
 #endif
 
 // A position along the depth: the tap in row `i` and column `j` of the window, and an input channel. Past the end of
@@ -117,7 +122,10 @@ typedef struct {
 INLINE uint warp_row(void) { return (uint)get_local_id(0) / WARP_SIZE / WARPS_ACROSS * 8 * FRAGMENTS; }
 INLINE uint warp_column(void) { return (uint)get_local_id(0) / WARP_SIZE % WARPS_ACROSS * 32; }
 
-// From the slowest to the fastest, work-groups count: matrix, tile down, tile across.
+// The tiles down a band. Those that run at once then share few enough rows and columns for the cache to hold them.
+#define BAND 16
+
+// From the slowest to the fastest, work-groups count: matrix, band, tile across, tile down the band.
 INLINE Tile locate_tile(Layer layer) {
   const uint index = get_group_id(0);
   const uint tiles_across = (layer.group_outputs + TILE_COLUMNS - 1) / TILE_COLUMNS;
@@ -126,19 +134,23 @@ INLINE Tile locate_tile(Layer layer) {
   tile.matrix = index / tiles_across / tiles_down;
   tile.group = tile.matrix % layer.groups;
   tile.first_pixel = tile.matrix / layer.groups * layer.rows;
-  tile.first_row = index / tiles_across % tiles_down * TILE_ROWS;
-  tile.first_column = index % tiles_across * TILE_COLUMNS;
-  tile.weight_tile = tile.matrix * tiles_across + index % tiles_across;
+  const uint in_matrix = index - tile.matrix * tiles_across * tiles_down;
+  const uint above = in_matrix / (BAND * tiles_across) * BAND;
+  const uint in_band = in_matrix - above * tiles_across;
+  const uint height = min(tiles_down - above, (uint)BAND);
+  tile.first_row = (above + in_band % height) * TILE_ROWS;
+  tile.first_column = in_band / height * TILE_COLUMNS;
+  tile.weight_tile = tile.matrix * tiles_across + in_band / height;
   return tile;
 }
 
-// The windows that this work-item loads from. Four consecutive work-items load the four packets of a row's slice.
+// The windows that this work-item loads from. Four consecutive work-items load the four packets of a row's slice. Rows
+// past the last read the last again, and are not stored.
 INLINE void locate_windows(Window* windows, Tile tile, Layer layer) {
   const uint item = get_local_id(0);
   UNROLL for (int i = 0; i < WINDOWS_PER_ITEM; ++i) {
-    const uint row = tile.first_row + (item + i * ITEMS) / 4;
+    const uint row = min(tile.first_row + (item + i * ITEMS) / 4, layer.rows - 1);
     windows[i] = window_of(tile.first_pixel + row, tile.group, layer);
-    if (row >= layer.rows) windows[i].top = layer.y.in;  // Below the image, so that it reads only padding.
   }
 }
 
@@ -152,15 +164,16 @@ INLINE void store_sums(Output y, const Sum4* sums, global const OutputStage* out
   const uint row_length = layer.groups * layer.group_outputs;
   const uint first = (tile.first_pixel + first_row) * row_length + channel;
   // Two loops, so that the usual one is short and has no branches.
-  if (channels.fast_store && tile.first_row + TILE_ROWS <= layer.rows) {
+  if (channels.fast_store) {
     UNROLL for (int i = 0; i < 2 * FRAGMENTS; ++i) {
-      store_results_fast(y, first + (i / 2 * 8 + i % 2) * row_length, sums[i], &channels, layer, true);
+      const uint row = i / 2 * 8 + i % 2;
+      store_results_fast(y, first + row * row_length, sums[i], &channels, layer, first_row + row < layer.rows);
     }
     return;
   }
   UNROLL for (int i = 0; i < 2 * FRAGMENTS; ++i) {
     const uint row = i / 2 * 8 + i % 2;
-    if (first_row + row < layer.rows) store_results(y, first + row * row_length, sums[i], &channels, layer);
+    if (first_row + row < layer.rows) store_results_singly(y, first + row * row_length, sums[i], &channels, layer);
   }
 }
 
@@ -194,6 +207,49 @@ INLINE void add_slices(Sum4* sums, Input x, global const uint4* weights, int sli
   }
 }
 
+#if WARPGROUPS
+// For a plain matrix of aligned packets, where a window is a row. It takes a tenth of load_slice's instructions.
+INLINE void load_plain_slice(Input x, const Window* windows, uint channel, global const uint4* weights, Layer layer,
+                             local uint4* to) {
+  UNROLL for (int i = 0; i < WEIGHT_PACKETS; i += ITEMS) begin_copy(to + INPUT_PACKETS + i, weights + i);
+  UNROLL for (int i = 0; i < WINDOWS_PER_ITEM; ++i) {
+    const Input from = x + (size_t)(windows[i].first + channel) * SIZE_OF(TYPE);
+    begin_copy_or_zeros(channel < layer.depth, to + i * ITEMS, (global const uint4*)from);
+  }
+}
+
+// As add_slices, but the buffer that a round fills is that of two rounds ago, since the last one's products are still
+// in flight. `plain` must be a compile-time constant.
+INLINE void add_warpgroup_slices(WarpgroupSums* sums, Input x, global const uint4* weights, int slices, Tile tile,
+                                 Layer layer, local uint4* buffers, bool plain) {
+  const uint place = swizzled(get_local_id(0));
+  const int lead = PIPELINE_DEPTH - 2;
+  Window windows[WINDOWS_PER_ITEM];
+  locate_windows(windows, tile, layer);
+  DepthPosition position = {0, 0, (uint)get_local_id(0) % 4 * WIDTH};
+  if (!plain) position = advance(position, 0, layer);
+  weights += place;
+  NO_UNROLL for (int next = 0; next < slices + lead; ++next) {
+    if (next >= lead) {
+      WAIT_FOR_COPIES(PIPELINE_DEPTH - 3);
+      show_to_products();
+      WAIT_FOR_PRODUCTS(1);
+      barrier(CLK_LOCAL_MEM_FENCE);
+      local const uint4* slice = buffers + (uint)(next - lead) % PIPELINE_DEPTH * SLICE_PACKETS;
+      begin_slice(sums, slice, slice + INPUT_PACKETS);
+    }
+    local uint4* to = buffers + (uint)next % PIPELINE_DEPTH * SLICE_PACKETS + place;
+    if (next < slices && plain) load_plain_slice(x, windows, position.channel, weights, layer, to);
+    if (next < slices && !plain) load_slice(x, windows, position, weights, layer, to);
+    commit_copies();
+    position.channel += 4 * WIDTH;
+    if (!plain) position = advance(position, 0, layer);
+    weights += WEIGHT_PACKETS;
+  }
+  finish_slices(sums);
+}
+#endif
+
 #if STREAMED
 // Rows past the last read the last again, and are not stored.
 INLINE Stream stream_of(Input x, global const uint4* weights, int slices, Tile tile, Layer layer) {
@@ -213,7 +269,7 @@ INLINE Stream stream_of(Input x, global const uint4* weights, int slices, Tile t
 // The weights come from pack_tiles. The work-group must have exactly ITEMS work-items.
 kernel void tiled(INPUT(x), OUTPUT(y), Layer layer, global const OutputStage* output_stages,
                   global const uint4* weights, int slices) {
-  local uint4 buffers[PIPELINE_DEPTH * SLICE_PACKETS];
+  local uint4 buffers[PIPELINE_DEPTH * SLICE_PACKETS] __attribute__((aligned(WARPGROUPS ? 512 : 16)));
   OPEN(x);
   OPEN(y);
   const Tile tile = locate_tile(layer);
@@ -229,7 +285,19 @@ kernel void tiled(INPUT(x), OUTPUT(y), Layer layer, global const OutputStage* ou
 #if STREAMED
   if (streamed) add_stream(sums, stream_of(x, weights, slices, tile, layer), buffers);
 #endif
+#if WARPGROUPS
+  widen_target();
+  WarpgroupSums own;
+  start_sums(&own, sums[0]);
+  if (layer.pointwise && layer.depth % WIDTH == 0 && is_aligned(x, TYPE, WIDTH, 0)) {
+    add_warpgroup_slices(&own, x, weights, slices, tile, layer, buffers, true);
+  } else {
+    add_warpgroup_slices(&own, x, weights, slices, tile, layer, buffers, false);
+  }
+  UNROLL for (int i = 0; i < 2 * FRAGMENTS; ++i) sums[i] = sums_of_row(&own, i);
+#else
   if (!streamed) add_slices(sums, x, weights, slices, tile, layer, buffers);
+#endif
 
   store_sums(y, sums, output_stages, tile, tile.first_row + warp_row() + warp_lane % 4 * 2, column, layer);
 }

@@ -1,8 +1,8 @@
 // One slice of a panel's product on tensor cores. scaled_layer.cl and tensor_cores.cl define the terms.
 //
 // The codes less their offset are small integers, which a 16-bit float holds exactly. So the tensor cores multiply
-// those by the activations, and each run's sum is scaled in float32: no factor is rounded. A float32 activation is the
-// exact sum of three bf16 parts.
+// those by the activations, and each run's sum is scaled in float32: no factor is rounded. A float32 factor is the
+// exact sum of three bf16 parts, and an f16 that meets another type, of two.
 //
 // A fragment is 8 rows. The weights are the left matrix, so lane 4 g + t sums columns 4 g to 4 g + 3, for rows 2 t and
 // 2 t + 1 of each fragment. Of each half of a slice it supplies the four positions from 4 t on: for those columns, and
@@ -17,8 +17,10 @@
 #include "scaled_panels.cl"
 #include "tensor_cores.cl"
 
-#define PAIR_TYPE (TYPE == F16 ? F16 : BF16)
-#define PARTS (TYPE == F32 && !STACKED ? 3 : 1)
+#define PAIR_TYPE (TYPE == F16 && FORMAT != BF16 && FORMAT != F32 ? F16 : BF16)
+#define PARTS_OF(type) ((type) == F32 ? 3 : (type) == F16 && PAIR_TYPE == BF16 ? 2 : 1)
+#define PARTS (STACKED ? 1 : PARTS_OF(TYPE))
+#define WEIGHT_PARTS PARTS_OF(FORMAT)
 #define TILE_ROWS (STACKED ? 2 : 8 * FRAGMENTS)
 #define RUNS (32 / RUN)
 // Whether a run also loses a multiple of its activations' sum: a minimum, or an offset outside the range of the codes.
@@ -30,10 +32,15 @@ typedef struct {
   uint4 parts[PARTS];
 } Fragment;
 
-// Eight bits of each float's significand, as pairs of bf16. The fourth part is 0.
-INLINE uint2 part_of(uint4 floats, uint part) {
+// Eight bits of each of four floats' significands, as pairs of bf16. The fourth part is 0.
+INLINE uint2 part_of(Packet packet, int type, uint part) {
+  if (PARTS_OF(type) == 1) return words_of(packet).xy;
+  const uint4 floats = as_uint4((float4)(float_at(packet, type, 0), float_at(packet, type, 1),
+                                         float_at(packet, type, 2), float_at(packet, type, 3)));
   const uint through = part == 0 ? 0xFFFF0000u : part == 1 ? 0xFFFFFF00u : ~0u;
   const uint before = part == 0 ? 0 : part == 1 ? 0xFFFF0000u : part == 2 ? 0xFFFFFF00u : ~0u;
+  // A NaN whose payload is all in its low bits must not become an infinity, so the first part is converted.
+  if (part == 0 && !STACKED) return (uint2)(truncated_pair(as_float2(floats.xy)), truncated_pair(as_float2(floats.zw)));
   const uint4 bits = as_uint4(as_float4(floats & through) - as_float4(floats & before));
   return (uint2)(pick_bytes(bits.x, bits.y, 0x7632), pick_bytes(bits.z, bits.w, 0x7632));
 }
@@ -47,19 +54,15 @@ INLINE Fragment load_fragment(Input x, uint start, uint slice, ScaledLayer layer
     halves[h] = whole ? load_aligned(x, TYPE, 4, index) : load_packet(x, TYPE, 4, index, 0, start + layer.depth);
   }
   Fragment fragment;
-#if TYPE == F32
   UNROLL for (int i = 0; i < PARTS; ++i) {
     const uint part = STACKED ? (uint)get_local_id(0) / 4 % 4 : i;
-    fragment.parts[i] = (uint4)(part_of(words_of(halves[0]), part), part_of(words_of(halves[1]), part));
+    fragment.parts[i] = (uint4)(part_of(halves[0], TYPE, part), part_of(halves[1], TYPE, part));
   }
-#else
-  fragment.parts[0] = (uint4)(words_of(halves[0]).xy, words_of(halves[1]).xy);
-#endif
   return fragment;
 }
 
 typedef struct {
-  uint2 pairs[2][4];  // [half][column]
+  uint2 pairs[2 * WEIGHT_PARTS][4];  // [part and half][column]
   float scales[RUNS][4], remainders[RUNS][4];
 } Factors;
 
@@ -69,10 +72,11 @@ INLINE uint4 left_matrix(const uint2* columns) {
 
 INLINE uint2 half_of(uint4 both, int h) { return h == 0 ? both.xy : both.zw; }
 
-// Adds the products of one half of a slice and one part. Sums are [column][row].
+// Adds the products of one half of a slice and one part of each factor; `h` counts through the weights' parts. Sums are
+// [column][row].
 INLINE void multiply_half(float* sums, const Factors* factors, uint4 part, int h) {
   UNROLL for (int c = 0; c < 4; c += 2)
-      add_matrix_product(sums + 2 * c, left_matrix(factors->pairs[h] + c), half_of(part, h), PAIR_TYPE);
+      add_matrix_product(sums + 2 * c, left_matrix(factors->pairs[h] + c), half_of(part, h % 2), PAIR_TYPE);
 }
 
 #if IS_FLOAT(FORMAT)
@@ -80,14 +84,29 @@ INLINE void multiply_half(float* sums, const Factors* factors, uint4 part, int h
 INLINE Factors factors_of(StoredSlice stored, uint within) {
   const Slice slice = decode(stored, within);
   Factors factors;
-  UNROLL for (int h = 0; h < 2; ++h) {
-    EACH_COLUMN(c) factors.pairs[h][c] = (uint2)(slice.packets[2 * h].word[c], slice.packets[2 * h + 1].word[c]);
+  UNROLL for (int i = 0; i < 2 * WEIGHT_PARTS; ++i) {
+    const int h = i % 2;
+    EACH_COLUMN(c) {
+      const Packet narrow = {{slice.packets[2 * h].word[c], slice.packets[2 * h + 1].word[c]}};
+      factors.pairs[i][c] = part_of(FORMAT == F32 ? slice.packets[(4 * h + c) % (WORDS / 4)] : narrow, FORMAT, i / 2);
+    }
   }
   return factors;
 }
 
 INLINE void add_fragment(float* sums, const Factors* factors, Fragment x) {
-  UNROLL for (int h = 0; h < 2; ++h) multiply_half(sums, factors, x.parts[0], h);
+  if (PARTS * WEIGHT_PARTS == 1) {
+    UNROLL for (int h = 0; h < 2; ++h) multiply_half(sums, factors, x.parts[0], h);
+    return;
+  }
+  // Tensor cores truncate, so a slice is summed alone, from its small parts up.
+  float dots[8] = {0};
+  UNROLL for (int i = PARTS * WEIGHT_PARTS - 1; i >= 0; --i) {
+    // The small parts of an infinity are NaN. The largest parts alone then give the right result.
+    UNROLL for (int k = 0; k < 8; ++k) dots[k] = i > 0 || isfinite(dots[k]) ? dots[k] : 0;
+    UNROLL for (int h = 0; h < 2; ++h) multiply_half(dots, factors, x.parts[i % PARTS], 2 * (i / PARTS) + h);
+  }
+  UNROLL for (int k = 0; k < 8; ++k) sums[k] += dots[k];
 }
 
 #else

@@ -1,5 +1,5 @@
 // What the kernels of a matmul share whose input is floats, and whose weights are codes with scales or floats of
-// another type. Those for tensor cores also take two 16-bit factors of one type.
+// another type. Those for tensor cores also take two floats of one type.
 //
 //   slice  32 positions along the depth
 //   panel  neighbouring columns whose weights are interleaved, so that neighbouring work-items read neighbouring bytes

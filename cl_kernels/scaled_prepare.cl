@@ -1,6 +1,6 @@
 // Lays out both factors for the kernels that take panels. scaled_layer.cl defines the terms. Each kernel has a
 // work-item for each of its `count` outputs. Types are arguments here, so that one program serves them all.
-#include "scaled_layer.cl"
+#include "scaled_activations.cl"
 
 // `BlockWords` in lib/ops/weight_blocks.h, and where a column's bytes are in the caller's weights.
 typedef struct {
@@ -40,10 +40,13 @@ INLINE uint stored_word(Input set, StoredWeights stored, uint columns, uint colu
 }
 
 // The same in quads, for scaled_fragments.cl: four neighbouring columns transpose their weights, four at a time. Four
-// codes are a word, four of q5_0's fifth bits are a nibble, and four 16-bit floats go to the same word of two packets.
+// codes are a word, four of q5_0's fifth bits are a nibble, four 16-bit floats go to the same word of two packets, and
+// four float32 are a packet.
 INLINE uint word_in_quads(Input set, StoredWeights stored, uint columns, uint column, size_t start, uint word) {
   const uint t = column % 4;
   const uint leading = stored.words % 4;
+  if (stored.words == 32 && stored.slices == 1)
+    return stored_word(set, stored, columns, column - t + word / 4 % 4, start, word / 16 * 16 + 4 * t + word % 4);
   if (word >= leading) {
     const uint c = (word - leading) % 4;
     const bool floats = stored.words == 16;
@@ -105,10 +108,6 @@ kernel void pack_groups(INPUT(scales), INPUT(offsets), ScaledLayer layer, uint p
   if (fields > 1) packed[panel] = scaling.y;
 }
 
-INLINE float activation_at(Input x, ScaledLayer layer, uint row, uint k) {
-  return k < layer.depth ? load_any_float(x, layer.input_type, row * layer.depth + k) : 0;
-}
-
 // As float32, with each row padded by zeros to whole slices.
 kernel void widen_rows(INPUT(x), ScaledLayer layer, uint count, global float* rows) {
   OPEN(x);
@@ -116,36 +115,8 @@ kernel void widen_rows(INPUT(x), ScaledLayer layer, uint count, global float* ro
   if (index < count) rows[index] = activation_at(x, layer, index / (32 * layer.slices), index % (32 * layer.slices));
 }
 
-// `block_slices` neighbouring slices share a step.
 kernel void quantize_rows(INPUT(x), ScaledLayer layer, uint block_slices, uint count, global QuantizedSlice* rows) {
   OPEN(x);
   const uint index = get_global_id(0);
-  if (index >= count) return;
-  const uint row = index / layer.slices;
-  const uint slice = index % layer.slices;
-  float values[32];
-  float largest = 0;
-  UNROLL for (int k = 0; k < 32; ++k) {
-    values[k] = activation_at(x, layer, row, 32 * slice + k);
-    largest = fmax(largest, fabs(values[k]));
-  }
-  const uint block_start = 32 * (slice - slice % block_slices);
-  for (uint k = 0; block_slices > 1 && k < 32 * block_slices; ++k)
-    largest = fmax(largest, fabs(activation_at(x, layer, row, block_start + k)));
-
-  // A division need not be correctly rounded, but a power of two must come out exact: one Newton step sees to that.
-  const float estimate = largest * (1.0f / 127);
-  const float step = fma(fma(estimate, -127.0f, largest), 1.0f / 127, estimate);
-  // The reciprocal of a smaller step could overflow. Such a block is within its bound as zeros.
-  const float to_steps = step > 0x1p-100f ? 1 / step : 0;
-  Packet codes[2] = {{{0}}, {{0}}};
-  float sums[2] = {0, 0};
-  UNROLL for (int k = 0; k < 32; ++k) {
-    const float code = rint(values[k] * to_steps);
-    put_float(&codes[k / 16], QASYMM8_SIGNED, k % 16, code);
-    sums[k / 16] += code;
-  }
-  const QuantizedSlice quantized = {
-      {words_of(codes[0]), words_of(codes[1])}, (float2)(sums[0], sums[1]), sums[0] + sums[1], step};
-  rows[index] = quantized;
+  if (index < count) rows[index] = quantized_slice(x, layer, index / layer.slices, index % layer.slices, block_slices);
 }

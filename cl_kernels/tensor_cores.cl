@@ -34,6 +34,13 @@ INLINE uint pair_of(float first, float second, int type) {
   return pair;
 }
 
+// In bf16.
+INLINE uint truncated_pair(float2 floats) {
+  uint pair;
+  asm("cvt.rz.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(floats.x), "f"(floats.y));
+  return pair;
+}
+
 #define PAIR_OF_ONES(type) ((type) == F16 ? 0x3C003C00u : 0x3F803F80u)
 
 // a * b + c.
@@ -64,6 +71,13 @@ INLINE uint4 load_matrices(local const uint4* row, bool transposed) {
   if (transposed) LOAD_MATRICES_AS(".trans");
   if (!transposed) LOAD_MATRICES_AS("");
   return (uint4)(a, b, c, d);
+}
+
+// In its work-group. The shuffle tells the compiler that a branch on it does not diverge.
+INLINE uint warp_index(void) {
+  uint index = (uint)get_local_id(0) / WARP_SIZE;
+  asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, 0xFFFFFFFF;" : "+r"(index));
+  return index;
 }
 
 // A quad is the four lanes that have the same g. This gives the `value` of its lane t.

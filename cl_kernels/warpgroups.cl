@@ -7,8 +7,9 @@
 
 #include "tensor_cores.cl"
 
-// The driver compiles for sm_90, but PTX lets a later directive widen the target. A kernel must call this first.
-INLINE void allow_warpgroups(void) { asm volatile(".target sm_90a"); }
+// The driver compiles for sm_90, but PTX lets a later directive widen the target. A kernel must call this first. It may
+// then also declare more local memory than the driver reports, though not take more as an argument.
+INLINE void widen_target(void) { asm volatile(".target sm_90a"); }
 
 #define LOCAL_ADDRESS(pointer) ((uint)(size_t)(pointer))
 
@@ -21,21 +22,21 @@ INLINE ulong describe_matrices(local const uint4* packets, uint first, uint stri
 // A 0 that no compiler can see through.
 INLINE uint hidden_zero(void) { return (uint)get_num_groups(0) >> 30; }
 
-// A copy in four neighbouring registers, made here. Among products in flight, it would make each wait for the last.
-INLINE uint4 gathered(uint4 left) {
-  uint a = left.x ^ hidden_zero(), b = left.y ^ hidden_zero(), c = left.z ^ hidden_zero(), d = left.w ^ hidden_zero();
-  asm volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d));
-  return (uint4)(a, b, c, d);
-}
+#define FOUR_SUMS(kind, sums) kind((sums)[0]), kind((sums)[1]), kind((sums)[2]), kind((sums)[3])
+#define SUMS_OF_2_FRAGMENTS(kind, sums) FOUR_SUMS(kind, (sums)[0]), FOUR_SUMS(kind, (sums)[1])
+#define SUMS_OF_4_FRAGMENTS(kind, sums) SUMS_OF_2_FRAGMENTS(kind, sums), SUMS_OF_2_FRAGMENTS(kind, sums + 2)
+#define SUMS_OF_8_FRAGMENTS(kind, sums) SUMS_OF_4_FRAGMENTS(kind, sums), SUMS_OF_4_FRAGMENTS(kind, sums + 4)
+#define OPERANDS_0_TO_31                                                                                           \
+  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, %23, " \
+  "%24, %25, %26, %27, %28, %29, %30, %31"
+#define OPERANDS_32_TO_63                                                                                          \
+  "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, %53, " \
+  "%54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 
-#define FOUR_SUMS(i) "+f"(sums[i][0]), "+f"(sums[i][1]), "+f"(sums[i][2]), "+f"(sums[i][3])
-#define ALL_SUMS \
-  FOUR_SUMS(0), FOUR_SUMS(1), FOUR_SUMS(2), FOUR_SUMS(3), FOUR_SUMS(4), FOUR_SUMS(5), FOUR_SUMS(6), FOUR_SUMS(7)
-#define BEGIN_PRODUCT_AS(name)                                                                                     \
-  asm volatile("{ .reg .pred p; setp.ne.u32 p, %37, 0; wgmma.mma_async.sync.aligned.m64n64k16.f32." name "." name  \
-               " {%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, " \
-               "%21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31}, {%32, %33, %34, %35}, %36, p, 1, 1, 0; }"  \
-               : ALL_SUMS                                                                                          \
+#define BEGIN_PRODUCT_AS(name)                                                                                    \
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %37, 0; wgmma.mma_async.sync.aligned.m64n64k16.f32." name "." name \
+               " {" OPERANDS_0_TO_31 "}, {%32, %33, %34, %35}, %36, p, 1, 1, 0; }"                                \
+               : SUMS_OF_8_FRAGMENTS("+f", sums)                                                                  \
                : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "l"(right), "r"(keeps))
 
 // It stands between open_products and commit_products. Unless it `adds`, it overwrites the sums.
@@ -53,7 +54,10 @@ INLINE void commit_products(void) { asm volatile("wgmma.commit_group.sync.aligne
 #define WAIT_FOR_PRODUCTS(batches) asm volatile("wgmma.wait_group.sync.aligned %0;" : : "n"(batches) : "memory")
 
 // The compiler does not know that a product goes on. This keeps it from moving a use of the sums past here.
-INLINE void pin_sums(float sums[8][4]) { asm volatile("" : ALL_SUMS : : "memory"); }
+INLINE void pin_sums(float sums[8][4]) { asm volatile("" : SUMS_OF_8_FRAGMENTS("+f", sums) : : "memory"); }
+
+// Products see what this work-item wrote to local memory only after this, and a barrier.
+INLINE void show_to_products(void) { asm volatile("fence.proxy.async.shared::cta;" : : : "memory"); }
 
 // A gate opens each time that so many arrivals, and the bytes of the copies announced to it, have come.
 typedef ulong Gate;

@@ -48,6 +48,7 @@ struct TensorTiling {
   std::size_t buffers = 2;
   std::size_t registers = 255;
   std::size_t resident = 2;  ///< The keys are split until each compute unit has so many work-groups.
+  std::size_t teams = 1;     ///< Or `warps`, which then share their rows and divide the keys.
 };
 
 class AttentionLaunches {
@@ -103,6 +104,11 @@ class AttentionLaunches {
     const bool shallow = depth() <= 64;
     const bool deep = depth() > 128;
     offer("tensor_16_rows", {.warps = 1, .keys = deep ? 16U : 32U, .buffers = 3, .resident = shallow ? 6U : 4U}, true);
+    // Its buffers take more local memory than other devices have.
+    if (limits_.nvidia_version == 90 && depth() <= 256) {
+      offer("tensor_teams", {.keys = deep ? 64U : 128U, .buffers = shallow ? 5U : 3U, .resident = 1, .teams = 4},
+            task_.most_keys(16) >= 512);
+    }
     offer("tensor_64_rows", {.keys = deep ? 32U : 64U, .registers = deep ? 255U : 168U}, task_.rows() > 32);
     if (deep) return;
     offer("tensor_128_rows", {.bands = 2, .keys = shallow ? 64U : 32U, .buffers = shallow ? 2U : 4U},
@@ -113,11 +119,26 @@ class AttentionLaunches {
     Defines options = defines().set("TYPE", type_).set("DEPTH", round_up(depth(), 32)).set("WARPS", tiling.warps);
     options.set("BANDS", tiling.bands).set("KEYS", tiling.keys).set("BUFFERS", tiling.buffers);
     options.set("PLAIN", task_.mask_input == 0 && task_.softcap == 0 ? 1 : 0).limit_nvidia_registers(tiling.registers);
-    const std::size_t rows = 16 * tiling.bands * tiling.warps;
+    const Entry entry = plan.kernel("attention_tensor.cl", "attend", options.set("TEAMS", tiling.teams));
+    const std::size_t rows = 16 * tiling.bands * tiling.warps / tiling.teams;
     AttentionArgument argument(task_, type_);
     argument.splits = word(std::clamp<std::size_t>(tiling.resident * limits_.compute_units / tiles(rows), 1,
                                                    ceil_div(task_.most_keys(rows), 2 * tiling.keys)));
-    launch(plan, plan.kernel("attention_tensor.cl", "attend", options), rows, tiling.warps * warp_size, argument, {});
+    if (tiling.teams == 1) {
+      launch(plan, entry, rows, tiling.warps * warp_size, argument, {Buffer{}});
+      return;
+    }
+    const std::size_t groups = tiles(rows) * argument.splits;
+    const std::size_t result_bytes = rows * (round_up(depth(), 32) + 4) * sizeof(float);
+    std::vector<Argument> arguments =
+        common_arguments(argument, argument.splits > 1 ? plan.scratch(groups * result_bytes) : Buffer{});
+    arguments.emplace_back(plan.table(std::vector<std::uint32_t>(tiles(rows))));
+    plan.launch(entry, groups, tiling.warps * warp_size, arguments);
+  }
+
+  [[nodiscard]] std::vector<Argument> common_arguments(const AttentionArgument& argument, Buffer partials) const {
+    return {input(0), input(1), input(2), input(task_.mask_input), input(task_.lengths_input),
+            output(), argument, partials};
   }
 
   /// Launches a kernel with the common arguments and then its `own`, and merges its splits.
@@ -127,8 +148,7 @@ class AttentionLaunches {
     const std::size_t splits = argument.splits;
     const Buffer partials =
         splits > 1 ? plan.scratch(lines * splits * (task_.value_depth + 2) * sizeof(float)) : Buffer{};
-    std::vector<Argument> arguments{input(0), input(1), input(2), input(task_.mask_input), input(task_.lengths_input),
-                                    output(), argument, partials};
+    std::vector<Argument> arguments = common_arguments(argument, partials);
     arguments.insert(arguments.end(), own);
     plan.launch(entry, tiles(rows) * splits * argument.passes, group, arguments);
     if (splits == 1) return;

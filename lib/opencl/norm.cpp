@@ -1,5 +1,5 @@
 // Launches cl_kernels/norm.cl. The variants:
-//   packets, elements  a team for each line, with packets if the line is a whole number of them
+//   packets, elements  a team for each line, with packets if it is at least one long
 //   line_per_item      no team, and so no barrier, for CPUs
 #include "ops/norm.h"
 
@@ -36,6 +36,7 @@ void launch_norm(Plan& plan, const Problem& problem, const Limits& limits, std::
                                : most_held;
   Defines defines =
       Defines().set("TYPE", type).set("WIDTH", width).set("HELD", held).set("CENTRED", task.centred ? 1 : 0);
+  defines.set("RAGGED", task.length % width != 0 ? 1 : 0);
   const Entry entry = plan.kernel("norm.cl", "norm_lines",
                                   defines.set("TEAMS", teams ? 1 : 0).struct_size("Norm", sizeof(NormArgument)));
   const std::size_t group =
@@ -66,10 +67,10 @@ Choices layer_norm(const Problem& problem, const Limits& limits) {
     choices.push_back(
         {name, [&, own_width, teams](Plan& plan) { launch_norm(plan, problem, limits, own_width, teams); }});
   };
-  const bool whole_packets = ops::NormTask(problem).length % width == 0;
-  if (whole_packets) offer("packets", width, true);
+  const std::size_t length = ops::NormTask(problem).length;
+  if (length >= width) offer("packets", width, true);
   offer("elements", 1, true);
-  offer("line_per_item", whole_packets ? width : 1, false);
+  offer("line_per_item", length % width == 0 ? width : 1, false);
   if (limits.is_cpu) prefer(choices, "line_per_item");
   return choices;
 }

@@ -4,6 +4,8 @@
 //   depthwise                 each output channel reads only its own input channel
 //     _3x3, _5x5              the same, in strips that share the rows of their windows
 //   the names in `tilings`    a tiled matrix product, in several sizes of tile
+//   (wide_)warpgroup_tiles    the same with the instructions of NVIDIA's compute capability 9.0
+//   tensor_rows               codes on NVIDIA's tensor cores, where there are too few tiles
 //   dot_products              a team for every four columns, where there are very few rows
 //   direct                    a work-item for each result; takes any layer
 //
@@ -101,6 +103,10 @@ constexpr std::array<Tiling, 6> tilings{{{"thin_teams", 4, 1, 1, 4, 1},
                                          {"large_tiles", 2, 4, 8, 2, 2},
                                          {"wide_tiles", 1, 8, 8, 2, 2}}};
 
+/// For product_warpgroups.cl.
+constexpr std::array<Tiling, 2> warpgroup_tilings{
+    {{"warpgroup_tiles", 1, 4, 16, 5, 1}, {"wide_warpgroup_tiles", 1, 8, 16, 6, 1}}};
+
 class ProductLaunches {
  public:
   ProductLaunches(const Problem& problem, const Limits& limits)
@@ -118,6 +124,7 @@ class ProductLaunches {
       if (!limits_.is_cpu && task_.rows() <= (task_.input.dtype == DataType::f32 ? 16 : 8))
         prefer(choices, "dot_products");
     }
+    if (suits_tensor_rows()) offer_tensor_rows(choices);
     choices.push_back({"direct", [*this](Plan& plan) { direct(plan); }, false});
     return choices;
   }
@@ -143,18 +150,40 @@ class ProductLaunches {
       if (tiling.items() > limits_.group_size || tiling.local_bytes() > limits_.local_bytes) continue;
       if (tiling.warps_down == 1 && !suits_stream()) continue;
       choices.push_back({tiling.name, [*this, &tiling](Plan& plan) { tiled(plan, tiling); }});
-      const bool full = 2 * task_.rows() > tiling.rows() && task_.group_outputs > tiling.columns() / 64 * 32;
-      if (!limits_.is_cpu && full && tiles(tiling) >= tiling.min_tiles * limits_.compute_units) {
+      if (!limits_.is_cpu && is_over_half_full(tiling) && tiles(tiling) >= tiling.min_tiles * limits_.compute_units) {
         prefer(choices, tiling.name);
       }
     }
+    if (limits_.nvidia_version != 90 || !has_byte_weights() || task_.input.dtype == DataType::f32) return;
+    for (const Tiling& tiling : warpgroup_tilings) {
+      choices.push_back(nvidia_only(tiling.name, [*this, &tiling](Plan& plan) { tiled(plan, tiling); }));
+      // A short depth leaves the ring idle, and a wide tile has no other group on its multiprocessor to hide that.
+      const bool wide = tiling.warps_across > 4;
+      const bool deep = task_.depth() * size_of(task_.input.dtype) > (wide ? 16 : 1) * Tiling::slice_bytes;
+      const bool enough = (wide ? 3 : 4) * tiles(tiling) >= 2 * limits_.compute_units;
+      if (deep && enough && is_over_half_full(tiling)) prefer(choices, tiling.name);
+    }
+  }
+
+  [[nodiscard]] bool is_over_half_full(const Tiling& tiling) const {
+    return 2 * task_.rows() > tiling.rows() && task_.group_outputs > tiling.columns() / 64 * 32;
+  }
+
+  void offer_tensor_rows(Choices& choices) const {
+    choices.push_back(nvidia_only("tensor_rows", [*this](Plan& plan) { tensor_rows(plan); }));
+    const bool few_tiles = task_.rows() <= 64 || 3 * tiles(warpgroup_tilings[0]) < limits_.compute_units;
+    // dot_products has more work-groups for a narrow layer.
+    const bool wide = matrices() * task_.group_outputs >= warp_size * limits_.compute_units;
+    if (task_.depth() >= 512 && few_tiles && (wide || task_.rows() > 8)) prefer(choices, "tensor_rows");
+  }
+
+  [[nodiscard]] bool suits_tensor_rows() const {
+    return limits_.nvidia_version >= 80 && task_.quantized() && has_byte_weights() && task_.pointwise() &&
+           task_.groups == 1;
   }
 
   /// Whether the layer can take product_stream.cl, without which a single row of warps is slow.
-  [[nodiscard]] bool suits_stream() const {
-    return limits_.nvidia_version >= 80 && task_.quantized() && has_byte_weights() && task_.pointwise() &&
-           task_.groups == 1 && task_.depth() % packet_bytes == 0;
-  }
+  [[nodiscard]] bool suits_stream() const { return suits_tensor_rows() && task_.depth() % packet_bytes == 0; }
 
   /// Whether to build the path for unaligned packets within one tap. Packets that span two taps are still loaded
   /// element by element, and a divergent warp pays for both paths. 8-bit loads are latency-bound, so for them the
@@ -271,19 +300,38 @@ class ProductLaunches {
                  columns * ceil_div(task_.y.out, height), arguments(plan, {pack_taps(plan), height}));
   }
 
+  Buffer pack_tiles(Plan& plan, std::size_t warps_across, std::size_t slices, bool for_warpgroups = false) const {
+    const std::size_t columns = round_up(task_.group_outputs, 32 * warps_across);
+    return pack(plan, "pack_tiles", matrices() * columns * slices * Tiling::slice_bytes / 4, 4,
+                {input(1), layer_, warps_across, slices, for_warpgroups});
+  }
+
+  void tensor_rows(Plan& plan) const {
+    const std::size_t fragments = std::min<std::size_t>(std::bit_ceil(ceil_div(task_.rows(), 8)), 4);
+    const std::size_t slices = ceil_div(task_.depth(), Tiling::slice_bytes);
+    Defines options = defines().set("FRAGMENTS", fragments);
+    options.limit_nvidia_registers(128);
+    const Entry entry = plan.kernel("product_rows.cl", "multiply_rows", options);
+    // As many teams as let all the groups run at once. A multiprocessor has registers for 16.
+    const std::size_t groups = matrices() * ceil_div(task_.rows(), 8 * fragments) * ceil_div(task_.group_outputs, 32);
+    const std::size_t teams = std::min({16 / ceil_div(groups, limits_.compute_units), slices / 4, 40 / fragments});
+    const std::size_t group = plan.group_size(entry, std::max<std::size_t>(teams, 1) * warp_size);
+    plan.launch(entry, groups, group,
+                arguments(plan, {pack_tiles(plan, 1, slices), slices, Local{2 * fragments * packet_bytes * group}}));
+  }
+
   void tiled(Plan& plan, const Tiling& tiling) const {
-    const bool streamed = tiling.warps_down == 1 && plan.nvidia_version() > 0 && suits_stream();
+    const bool warpgroups = tiling.fragments == warpgroup_tilings[0].fragments;
+    const bool streamed = !warpgroups && tiling.warps_down == 1 && plan.nvidia_version() > 0 && suits_stream();
     const std::size_t slices =
         round_up(ceil_div(task_.depth() * size_of(task_.weights.dtype), Tiling::slice_bytes), streamed ? 2 : 1);
-    const std::size_t columns = round_up(task_.group_outputs, tiling.columns());
-    const Buffer weights = pack(plan, "pack_tiles", matrices() * columns * slices * Tiling::slice_bytes / 4, 4,
-                                {input(1), layer_, tiling.warps_across, slices});
+    const Buffer weights = pack_tiles(plan, tiling.warps_across, slices, warpgroups);
     Defines options = defines().set("WARPS_DOWN", tiling.warps_down).set("WARPS_ACROSS", tiling.warps_across);
     options.set("FRAGMENTS", tiling.fragments).set("PIPELINE_DEPTH", tiling.pipeline_depth);
     options.set("RAGGED", is_ragged() ? 1 : 0);
     // Two groups of large_tiles, at 256 work-items each, must share the 65,536 registers of a multiprocessor.
-    if (limits_.nvidia_version > 0) options.limit_nvidia_registers(128);
-    options.set("STREAMED", streamed ? 1 : 0);
+    if (limits_.nvidia_version > 0) options.limit_nvidia_registers(warpgroups ? 255 : 128);
+    options.set("STREAMED", streamed ? 1 : 0).set("WARPGROUPS", warpgroups ? 1 : 0);
     const Entry entry = plan.kernel("product_tiled.cl", "tiled", options);
     plan.launch(entry, tiles(tiling), tiling.items(), arguments(plan, {weights, slices}));
   }

@@ -32,6 +32,9 @@ Limits limits_of(const cl::Device& device) {
   return limits;
 }
 
+/// NVIDIA's driver reports 48 KiB. A kernel that calls widen_target, of warpgroups.cl, can declare this much.
+constexpr std::size_t hopper_local_bytes = 227U << 10U;
+
 struct Launch {
   cl::Kernel kernel;
   cl::NDRange items;
@@ -82,7 +85,7 @@ class QueuePlan final : public Plan {
         launch.kernel.setArg(position++, argument.bytes.size(), argument.bytes.data());
       }
     }
-    check_fit(entry, launch, groups, group_size);
+    check_fit(entry, launch, groups, group_size, std::ranges::any_of(arguments, &Argument::local_bytes));
     launches_.push_back(std::move(launch));
   }
 
@@ -131,11 +134,13 @@ class QueuePlan final : public Plan {
     return {cl::Program(static_cast<cl_program>(entry.program), true), entry.name.c_str()};
   }
 
-  void check_fit(const Entry& entry, const Launch& launch, std::size_t groups, std::size_t group_size) const {
+  void check_fit(const Entry& entry, const Launch& launch, std::size_t groups, std::size_t group_size,
+                 bool has_local_arguments) const {
+    const std::size_t room = nvidia_ == 90 && !has_local_arguments ? hopper_local_bytes : queue_.limits.local_bytes;
     const std::size_t local_bytes = launch.kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(queue_.device);
-    if (group_size > entry.group_limit || local_bytes > queue_.limits.local_bytes) {
+    if (group_size > entry.group_limit || local_bytes > room) {
       throw Unsupported(fmt::format("{} needs {} items and {} local bytes a group, but gets {} and {} on this device",
-                                    entry.name, group_size, local_bytes, entry.group_limit, queue_.limits.local_bytes));
+                                    entry.name, group_size, local_bytes, entry.group_limit, room));
     }
     if (groups * group_size > UINT32_MAX) {
       throw Unsupported(fmt::format("{} needs {} items; the limit is 2^32", entry.name, groups * group_size));

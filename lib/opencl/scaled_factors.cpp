@@ -9,9 +9,6 @@ struct StoredWeightsArgument {
       panel, quads_begin, quads_end;
 };
 
-/// The size of `QuantizedSlice` in scaled_layer.cl.
-constexpr std::size_t quantized_slice_bytes = 48;
-
 Defines with_struct_sizes(Defines defines) {
   return defines.struct_size("ScaledLayer", sizeof(ScaledLayerArgument))
       .struct_size("QuantizedSlice", quantized_slice_bytes);

@@ -31,6 +31,9 @@ struct ScaledLayerArgument {
   std::array<float, 2> clamp;
 };
 
+/// The size of `QuantizedSlice` in scaled_layer.cl.
+inline constexpr std::size_t quantized_slice_bytes = 48;
+
 class ScaledFactors {
  public:
   ScaledFactors(const Problem& problem, const Limits& limits);

@@ -12,16 +12,28 @@ namespace {
 void launch_panels(Plan& plan, const ScaledFactors& factors, const Limits& limits, std::size_t rows,
                    std::size_t int8_block) {
   std::vector<Argument> arguments = factors.common_arguments(plan, false);
-  const Entry entry = plan.kernel("scaled_product.cl", "multiply_panels",
-                                  factors.defines().set("ROWS", rows).set("QUANTIZED", int8_block > 0 ? 1 : 0));
+  const std::size_t row_bytes = factors.layer.slices * quantized_slice_bytes;
+  const bool fused = int8_block > 0 && rows == 1 && factors.task.rows() == 1 && row_bytes + 4096 <= limits.local_bytes;
+  Defines defines =
+      factors.defines().set("ROWS", rows).set("QUANTIZED", int8_block > 0 ? 1 : 0).set("FUSED", fused ? 1 : 0);
+  if (fused) defines.set("TYPE", factors.task.input.dtype);
+  const Entry entry = plan.kernel("scaled_product.cl", "multiply_panels", defines);
   const std::size_t tiles = factors.task.weight_sets * factors.layer.panels * ceil_div(factors.task.rows(), rows);
-  // Enough teams to fill a GPU with 64 warps on each compute unit, if the depth and the registers allow.
-  const std::size_t filling = std::bit_ceil(ceil_div(64 * limits.compute_units, tiles));
+  // Enough teams to fill a GPU with 64 warps on each compute unit, if the depth and the registers allow. Fetching ahead
+  // takes twice the registers, and gains most if all the groups run at once.
+  const std::size_t filling =
+      fused ? 32 / ceil_div(tiles, limits.compute_units) : std::bit_ceil(ceil_div(64 * limits.compute_units, tiles));
   const std::size_t teams = std::min(
       {filling, std::bit_floor(factors.layer.slices / factors.block.slices), std::size_t{rows == 1 ? 16U : 8U}});
   const std::size_t group = std::max(
-      plan.group_size(entry, factors.panel * (limits.is_cpu ? 1 : std::max<std::size_t>(teams, 2))), factors.panel);
-  arguments.insert(arguments.end(), {factors.convert_activations(plan, int8_block), Local{4 * rows * group}});
+      plan.group_size(entry, factors.panel * (limits.is_cpu ? 1 : std::max<std::size_t>(teams, fused ? 4 : 2))),
+      factors.panel);
+  if (fused) {
+    arguments.insert(arguments.end(), {input(0), int8_block / ops::slice_elements, Local{row_bytes}});
+  } else {
+    arguments.emplace_back(factors.convert_activations(plan, int8_block));
+  }
+  arguments.emplace_back(Local{4 * rows * group});
   plan.launch(entry, tiles, group, arguments);
 }
 

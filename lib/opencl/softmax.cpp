@@ -119,7 +119,7 @@ class SoftmaxLaunches {
   /// are compute-bound, so they cannot afford that. Floats can, but for the shortest lines.
   [[nodiscard]] bool tile_pays() const {
     const std::size_t packets = packets_per_line();
-    const bool idle_members = (is_byte_code(type_) || packets < 8) && 8 * packets < 7 * std::bit_ceil(packets);
+    const bool idle_members = (is_byte_code(type_) || packets <= 16) && 8 * packets < 7 * std::bit_ceil(packets);
     // A small problem's time is the latency of one work-item, which a long line in a tile adds to.
     if (is_small()) return lines_.length <= 64 && fits_tile() && !has_whole_packets();
     return lines_.length <= 1024 && fits_tile() && (!has_whole_packets() || idle_members);

@@ -16,12 +16,8 @@ class TensorProducts {
  public:
   TensorProducts(const Problem& problem, const Limits& limits) : factors_(problem, limits), limits_(limits) {}
 
-  /// Whether 16-bit floats hold the factors exactly.
-  [[nodiscard]] bool apply() const {
-    const ops::ProductTask& task = factors_.task;
-    if (!task.has_scaled_weights()) return task.weights.dtype == task.input.dtype && !is_wide();
-    return !is_byte_code(task.weights.dtype) || !factors_.has_offsets();
-  }
+  /// Whether 16-bit floats hold the factors, or their parts, exactly.
+  [[nodiscard]] bool apply() const { return !is_byte_code(factors_.task.weights.dtype) || !factors_.has_offsets(); }
 
   /// The best comes first.
   [[nodiscard]] Choices choices() const {
@@ -33,19 +29,44 @@ class TensorProducts {
     };
     offer("tensor_16_rows", true, &TensorProducts::few_rows, 16U);
     offer("tensor_8_rows", task.rows() <= 8, &TensorProducts::few_rows, 8U);
+    if (splits_floats()) return choices;
     if (is_wide()) offer("tensor_2_rows", task.rows() <= 2, &TensorProducts::few_rows, 2U);
-    // Large tiles pay once there is about half of one for each compute unit.
-    const bool large =
-        task.rows() > 32 && 2 * task.output.elements() >= limits_.compute_units * tile_rows() * tile_warps * warp_size;
-    offer("tensor_tiles", large, &TensorProducts::tiles, false);
-    if (limits_.nvidia_version == 90) offer("warpgroup_tiles", large, &TensorProducts::tiles, true);
+    offer("tensor_tiles", is_large(), &TensorProducts::tiles, false);
+    if (limits_.nvidia_version == 90 && task.has_scaled_weights())
+      offer("warpgroup_tiles", is_large(), &TensorProducts::tiles, true);
     return choices;
+  }
+
+  /// Whether they beat int8_one_row, and product.cpp's kernels, which take two floats of one type.
+  [[nodiscard]] bool come_first(const Problem& problem) const {
+    const ops::ProductTask& task = factors_.task;
+    if (task.rows() == 1 && task.has_scaled_weights() && ops::int8_activation_block(problem) > 0) return false;
+    if (task.weights.dtype != task.input.dtype) return true;
+    // Those pack their weights sooner, and waste less on a short depth.
+    if (!ops::has_constant_weights(problem) || task.depth() < 256) return false;
+    if (!is_wide()) return limits_.nvidia_version != 90 || task.rows() <= 64 || !is_large();
+    // Splitting float32 costs the same for one row as for eight, and a narrow layer has too few panels.
+    const std::size_t panels = task.weight_sets * factors_.layer.panels;
+    const std::size_t enough = task.rows() > 4 ? limits_.compute_units / 2 : 2 * limits_.compute_units;
+    return task.rows() > 1 && task.rows() <= 32 && panels >= enough;
   }
 
  private:
   static constexpr std::size_t tile_warps = 4;
 
+  /// Large tiles pay once there is about half of one for each compute unit.
+  [[nodiscard]] bool is_large() const {
+    const ops::ProductTask& task = factors_.task;
+    return task.rows() > 32 &&
+           2 * task.output.elements() >= limits_.compute_units * tile_rows() * tile_warps * warp_size;
+  }
+
   [[nodiscard]] bool is_wide() const { return factors_.task.input.dtype == DataType::f32; }
+  /// Whether the weights are floats, and either factor is multiplied in parts.
+  [[nodiscard]] bool splits_floats() const {
+    return !factors_.task.has_scaled_weights() &&
+           (is_wide() || factors_.task.weights.dtype != factors_.task.input.dtype);
+  }
   [[nodiscard]] std::size_t tile_rows() const { return is_wide() ? 64 : 128; }
   [[nodiscard]] std::size_t row_tiles(std::size_t rows) const {
     return factors_.task.weight_sets * ceil_div(factors_.task.rows(), rows);
@@ -57,16 +78,21 @@ class TensorProducts {
 
   void few_rows(Plan& plan, std::size_t rows) const {
     // A work-item has registers for about four packets of weights in flight, beside those that it multiplies.
-    const bool fetches_ahead = factors_.block.slices == 1 && rows <= 8;
+    const bool fetches_ahead = factors_.block.slices == 1 && rows <= 8 && !splits_floats();
     const bool short_steps = fetches_ahead && (factors_.block.words >= 8 || is_wide());
-    const std::size_t step = std::max<std::size_t>(factors_.block.slices, short_steps ? 2 : 4);
+    const std::size_t step = std::max<std::size_t>(factors_.block.slices, splits_floats() ? 32 / factors_.block.words
+                                                                          : short_steps   ? 2
+                                                                                          : 4);
     Defines options = defines(rows).set("STEP", step).set("FETCHES_AHEAD", fetches_ahead ? 1 : 0);
     options.limit_nvidia_registers(128);
     const Entry entry = plan.kernel("scaled_tensor_rows.cl", "multiply_rows", options);
     // As many teams as let all the groups run at once. A multiprocessor has registers for 16.
     const std::size_t groups = row_tiles(rows) * factors_.layer.panels;
     const std::size_t fitting = 16 / ceil_div(groups, limits_.compute_units);
-    const std::size_t teams = std::max<std::size_t>(std::min(fitting, factors_.layer.slices / step), 2);
+    // Unpacking codes takes a second team to hide, if the depth can be shared out evenly enough.
+    const std::size_t least =
+        (factors_.task.has_scaled_weights() || rows > 8) && factors_.layer.slices > 3 * step ? 2 : 1;
+    const std::size_t teams = std::max<std::size_t>(std::min(fitting, factors_.layer.slices / step), least);
     const std::size_t group = plan.group_size(entry, teams * warp_size);
     std::vector<Argument> arguments = factors_.common_arguments(plan, true);
     arguments.insert(arguments.end(), {input(0), Local{sizeof(float) * std::min(rows, factors_.task.rows()) * group}});
@@ -76,7 +102,7 @@ class TensorProducts {
   void tiles(Plan& plan, bool warpgroups) const {
     constexpr std::string_view file = "scaled_tensor_tiles.cl";
     Defines options = defines(tile_rows()).set("WARPS", tile_warps).set("OUT_TYPE", factors_.task.output.dtype);
-    options.set("WARPGROUPS", warpgroups ? 1 : 0).limit_nvidia_registers(255);
+    options.set("WARPGROUPS", warpgroups ? 1 : 0).limit_nvidia_registers(warpgroups ? 128 : 255);
     const std::size_t count = row_tiles(tile_rows()) * tile_rows() / 8 * factors_.layer.slices * warp_size;
     const std::size_t parts = is_wide() ? 3 : 1;
     const Buffer spread = plan.scratch(count * parts * packet_bytes);
@@ -84,7 +110,8 @@ class TensorProducts {
     std::vector<Argument> arguments = factors_.common_arguments(plan, true);
     arguments.emplace_back(spread);
     const std::size_t groups = row_tiles(tile_rows()) * ceil_div(std::size_t{factors_.layer.panels}, tile_warps);
-    plan.launch(plan.kernel(file, "multiply_tiles", options), groups, tile_warps * warp_size, arguments);
+    plan.launch(plan.kernel(file, "multiply_tiles", options), groups, (warpgroups ? 2 : 1) * tile_warps * warp_size,
+                arguments);
   }
 
   ScaledFactors factors_;
@@ -96,11 +123,8 @@ class TensorProducts {
 void offer_tensor_products(Choices& choices, const Problem& problem, const Limits& limits) {
   const TensorProducts products(problem, limits);
   if (limits.nvidia_version < 80 || !products.apply()) return;
-  // For plain floats, product.cpp packs its weights sooner, and wastes less on a short depth.
-  const ops::ProductTask task(problem);
-  const bool first = task.has_scaled_weights() || (ops::has_constant_weights(problem) && task.depth() >= 256);
   const Choices own = products.choices();
-  choices.insert(first ? choices.begin() : choices.end(), own.begin(), own.end());
+  choices.insert(products.come_first(problem) ? choices.begin() : choices.end(), own.begin(), own.end());
 }
 
 }  // namespace opsweep::opencl

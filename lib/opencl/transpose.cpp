@@ -32,17 +32,21 @@ struct CopyGrid {
   std::array<Dimension, max_rank> dimensions{};
 };
 
-Entry copy_kernel(Plan& plan, DataType type, std::size_t width, bool tiled) {
+Entry copy_kernel(Plan& plan, DataType type, std::size_t width, bool tiled, bool skewed = false) {
   Defines defines = Defines().set("TYPE", integer_of_same_size(type)).set("WIDTH", width).set("TILED", tiled ? 1 : 0);
-  defines.struct_size("Grid", sizeof(CopyGrid)).struct_size("Divisor", sizeof(Divisor));
+  defines.set("SKEWED", skewed ? 1 : 0).struct_size("Grid", sizeof(CopyGrid)).struct_size("Divisor", sizeof(Divisor));
   return plan.kernel("transpose.cl", tiled ? "copy_tiles" : "copy_packets", defines);
 }
 
 void launch_tiles(Plan& plan, DataType type, const ops::CopyTask& task, const Limits& limits) {
   const bool large = std::min(task.dimensions[0].size, task.dimensions[1].size) > 32 && limits.local_bytes >= 32768;
   const std::size_t side = large ? 64 : 32;
-  const Entry entry = copy_kernel(plan, type, side, true);
-  const CopyGrid grid(task, 2, side);
+  const std::size_t sector = 32 / size_of(type);
+  const bool skewed = large && task.dimensions[0].size > 4 * side && task.dimensions[1].to % sector != 0;
+  const Entry entry = copy_kernel(plan, type, side, true, skewed);
+  ops::CopyTask covered = task;
+  if (skewed) covered.dimensions[0].size += sector - 1;
+  const CopyGrid grid(covered, 2, side);
   const std::array sizes{word(task.dimensions[0].size), word(task.dimensions[1].size)};
   const std::array strides{word(task.dimensions[0].from), word(task.dimensions[1].to)};
   plan.launch(entry, grid.count, plan.group_size(entry, 4 * side), {input(0), output(), grid, sizes, strides});
