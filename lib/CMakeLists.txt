@@ -13,6 +13,9 @@ opsweep_layer(neon neon USES ops)
 target_link_libraries(opsweep_neon PRIVATE opsweep_simd OpenMP::OpenMP_CXX)
 # Highway includes each of these files anew for each target.
 set_target_properties(opsweep_neon PROPERTIES UNITY_BUILD OFF)
+# GCC's scheduling before registers are allocated hoists the loads of an unrolled tile, and then spills its sums.
+set_source_files_properties(../neon/product.cpp ../neon/scaled_product.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 # Optimizing the sanitizers' checks in these unrolled loops takes minutes a file, and finds nothing more.
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=address,undefined")
   target_compile_options(opsweep_neon PRIVATE -O0)

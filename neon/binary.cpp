@@ -1,5 +1,6 @@
 // binary: adds, subtracts, multiplies or divides two tensors, with broadcasting and a clamp. Codes are computed in
-// float. ops::BinaryTask has the formula, in which a subtraction is an addition with a negative `y_factor`.
+// float, but for the sums of integer_sum.h. ops::BinaryTask has the formula, in which a subtraction is an addition with
+// a negative `y_factor`.
 #include "ops/binary.h"
 
 #include <opsweep/tensor_info.h>
@@ -18,6 +19,7 @@
 #define HWY_TARGET_INCLUDE "neon/binary.cpp"
 #include <hwy/foreach_target.h>
 
+#include "neon/integer_sum.h"
 #include "neon/simd/chunks.h"
 #include "neon/simd/codes.h"
 #include "neon/simd/simd.h"
@@ -69,8 +71,13 @@ Variants binary(const Problem& problem, const Host& host) {
       return std::array{combine_floats<T, sum>, combine_floats<T, product>, combine_floats<T, quotient>}.at(form);
     }
   });
-  return elementwise(problem, host, {Operand::input(problem, 0), Operand::input(problem, 1)},
-                     [=](const Chunk& chunk) { combine(chunk, task); });
+  const std::vector operands{Operand::input(problem, 0), Operand::input(problem, 1)};
+  Variants variants = elementwise(problem, host, operands, [=](const Chunk& chunk) { combine(chunk, task); });
+#if !HWY_ARCH_X86
+  if (const std::optional<IntegerSum> sum = IntegerSum::of(task, problem.output.dtype))
+    variants.insert(variants.begin(), {"integers", elementwise(problem, host, operands, *sum)[0].build});
+#endif
+  return variants;
 }
 
 }  // namespace opsweep::cpu::HWY_NAMESPACE

@@ -67,6 +67,8 @@ class CpuDevice final : public detail::Device {
 
   void finish() override {}
 
+  double peak_rate(DataType factors) override { return target_.peak_rate(factors, host_); }
+
   double time(const Kernel& kernel, const Arguments& arguments) override {
     const auto start = std::chrono::steady_clock::now();
     kernel(arguments);

@@ -41,9 +41,9 @@ void decode_slice(const std::byte* from, size_t count, std::byte* to, DataType t
   for (size_t first = 0; first < count; first += lanes * block_elements) {
     const size_t blocks = std::min(lanes, (count - first) / block_elements);
     for (size_t lane = 0; lane < blocks; ++lane, from += block.bytes())
-      place_block(block, from, lane, lanes, panel_block.data());
+      place_block(type, from, lane, lanes, panel_block.data());
     for (size_t slice = 0; slice < block.slices; ++slice) {
-      const Format format{{panel, slice}};
+      const Format format{{panel, 0, slice}};
 #pragma GCC unroll 1
       for (size_t k = 0; k < ops::slice_elements; k += 4) {
         const Scaling scaling = format.scaling(k / Format::run_length);

@@ -5,7 +5,8 @@
 //   [column]                          the 32-bit value that each sum starts from
 //   [run][unit in run][column][term]  the weights, less their offset; the last index has ProductKernels::unit values
 //
-// and is 0 wherever rounding up has added to it. A set is all the panels: a batched matmul may have one for each image.
+// and is 0 wherever rounding up has added to it. For matrices, each `lanes` columns have their weights apart. A set is
+// all the panels: a batched matmul may have one for each image.
 #pragma once
 
 #include <opsweep/element.h>
@@ -29,20 +30,27 @@ namespace opsweep::cpu {
 /// The runs that make up a window, in the order of the weights.
 struct Runs {
   Runs(const ops::ProductTask& task, const ProductKernels& kernels) {
-    // Without groups or dilation, a whole row of the window is contiguous. Otherwise each tap is a run.
+    // Without groups or dilation, a whole row of the window is contiguous. Otherwise each tap is a run, or each unit of
+    // interleaved taps.
     const bool whole_rows = task.groups == 1 && task.x.dilation == 1;
-    length = whole_rows ? task.x.taps * task.group_inputs : task.group_inputs;
-    padded_length = round_up(length, kernels.unit);
+    const std::size_t taps = whole_rows ? task.x.taps : kernels.depthwise ? kernels.unit : 1;
+    length = taps * task.group_inputs;
     for (std::size_t i = 0; i < task.y.taps; ++i) {
-      for (std::size_t j = 0; j < (whole_rows ? 1 : task.x.taps); ++j) {
+      for (std::size_t j = 0; j < task.x.taps; j += taps) {
         offsets.push_back((i * task.y.dilation * task.x.padded() + j * task.x.dilation) * task.in_channels());
       }
     }
+    stretch = kernels.has_matrices() ? task.depth() : kernels.depthwise ? task.x.taps : length;
+    padded_stretch =
+        round_up(stretch, kernels.has_matrices() ? kernels.matrices.step_bytes / kernels.weight_bytes : kernels.unit);
+    padded_depth = task.depth() / stretch * padded_stretch;
   }
 
   std::vector<std::size_t> offsets;  ///< From the window's first element, in a packed band.
   std::size_t length;
-  std::size_t padded_length;  ///< Rounded up to whole units. The extra weights are 0.
+  std::size_t stretch;  ///< The weights that are rounded up together, with zeros. As a rule it is a run.
+  std::size_t padded_stretch;
+  std::size_t padded_depth;
 };
 
 struct Panel {
@@ -77,6 +85,12 @@ class PackedWeights {
 
   [[nodiscard]] std::size_t set_bytes() const { return set_bytes_; }
   [[nodiscard]] std::byte* data(std::size_t set, const Panel& panel) const { return packed_[set] + panel.byte_offset; }
+  /// About as much as the panel, from its end on.
+  [[nodiscard]] std::span<const std::byte> after(std::size_t set, const Panel& panel) const {
+    const std::size_t bytes = panels.size() > 1 ? panels[1].byte_offset : set_bytes_;
+    const std::size_t end = std::min(panel.byte_offset + bytes, set_bytes_);
+    return {packed_[set] + end, std::min(bytes, set_bytes_ - end)};
+  }
   [[nodiscard]] std::int32_t* biases() const { return output_stage_[0]; }
   [[nodiscard]] std::int32_t* multipliers() const { return output_stage_[1]; }
   [[nodiscard]] std::int32_t* shifts() const { return output_stage_[2]; }
@@ -101,13 +115,11 @@ class PackedWeights {
   /// Fills `panels`, and returns the bytes in a set. A panel's columns share their inputs, so it lies within one group,
   /// unless the form is depthwise.
   std::size_t lay_out_panels() {
-    const std::size_t widest = kernels_.lanes * kernels_.multiply.size();
-    const std::size_t column_bytes =
-        sizeof(std::int32_t) + runs.offsets.size() * runs.padded_length * kernels_.weight_bytes;
+    const std::size_t column_bytes = sizeof(std::int32_t) + runs.padded_depth * kernels_.weight_bytes;
     const std::size_t shared_columns = kernels_.depthwise ? task_.out_channels() : task_.group_outputs;
     std::size_t bytes = 0;
     for (std::size_t channel = 0; channel < task_.out_channels(); channel += panels.back().columns) {
-      const std::size_t columns = std::min(widest, shared_columns - channel % shared_columns);
+      const std::size_t columns = std::min(kernels_.panel_columns, shared_columns - channel % shared_columns);
       panels.push_back({channel, columns, channel / task_.group_outputs * task_.group_inputs, bytes});
       bytes += round_up(columns, kernels_.lanes) * column_bytes;
     }
@@ -137,6 +149,8 @@ class PackedWeights {
     auto initial_sum = static_cast<std::uint32_t>(starts_from_bias ? biases()[panel.channel + column] : 0);
     const auto zero = static_cast<std::uint32_t>(kernels_.packed_zero);
     for (const std::int32_t weight : column_) initial_sum -= zero * static_cast<std::uint32_t>(weight);
+    for (std::size_t k = 0; kernels_.matrices.complements && k < column_.size(); ++k)
+      initial_sum -= k % kernels_.unit >= kernels_.unit / 2 ? static_cast<std::uint32_t>(column_[k]) : 0;
     std::memcpy(start + column * sizeof(initial_sum), &initial_sum, sizeof(initial_sum));
   }
 
@@ -144,11 +158,12 @@ class PackedWeights {
   template <class Element>
   void scatter(Element* to, std::size_t width, std::size_t column) const {
     const std::size_t unit = kernels_.unit;
-    to += column * unit;
-    for (std::size_t run = 0; run < column_.size(); run += runs.length) {
-      for (std::size_t k = 0; k < runs.length; k += unit, to += width * unit) {
-        for (std::size_t i = 0; i < std::min(unit, runs.length - k); ++i)
-          to[i] = static_cast<Element>(column_[run + k + i]);
+    const std::size_t together = kernels_.has_matrices() ? kernels_.lanes : width;
+    to += column / together * together * runs.padded_depth + column % together * unit;
+    for (std::size_t first = 0; first < column_.size(); first += runs.stretch) {
+      for (std::size_t k = 0; k < runs.stretch; k += unit, to += together * unit) {
+        for (std::size_t i = 0; i < std::min(unit, runs.stretch - k); ++i)
+          to[i] = static_cast<Element>(column_[first + k + i]);
       }
     }
   }

@@ -73,6 +73,8 @@ class StripPooler {
     const size_t whole = pixels_for_whole_loads();
     if (Form::takes_small_windows && strip_.rows == 3 && strip_.columns == 3) {
       pool_four_vectors<Form::takes_small_windows ? 3 : 0>(whole);
+    } else if (Form::takes_small_windows && strip_.rows == 2 && strip_.columns == 2) {
+      pool_four_vectors<Form::takes_small_windows ? 2 : 0>(whole);
     } else {
       pool_four_vectors<0>(whole);
     }

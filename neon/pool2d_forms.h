@@ -8,7 +8,7 @@
 //   accumulate(acc, v)      Adds a tap.
 //   finish(acc)             The output: divided, rescaled and clamped as need be.
 //   averages                Whether `finish` divides by the number of taps.
-//   takes_small_windows     Whether the form is ever used for 3x3 windows, which have an unrolled loop.
+//   takes_small_windows     Whether the form is ever used for 2x2 and 3x3 windows, which have unrolled loops.
 //
 // The forms are aggregates, because GCC compiles an inherited constructor without the target's instructions.
 #if defined(OPSWEEP_NEON_POOL2D_FORMS_H) == defined(HWY_TARGET_TOGGLE)

@@ -10,6 +10,7 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#include <sys/syscall.h>
 #endif
 
 namespace opsweep::cpu {
@@ -35,6 +36,18 @@ std::string cpuinfo_field(std::string_view name) {
   return values;
 }
 
+#ifdef __x86_64__
+struct CpuidRegisters {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+};
+
+CpuidRegisters extended_features() {
+  CpuidRegisters found;
+  __get_cpuid_count(7, 0, &found.eax, &found.ebx, &found.ecx, &found.edx);
+  return found;
+}
+#endif
+
 }  // namespace
 
 #ifdef __x86_64__
@@ -43,14 +56,17 @@ std::string processor_name() { return cpuinfo_field("model name"); }
 
 bool is_emulated() { return false; }
 
+bool has_amx() {
+  constexpr unsigned bf16_tile_and_int8 = 1U << 22U | 1U << 24U | 1U << 25U;
+  constexpr long request_permission = 0x1023;
+  constexpr long tile_data = 18;
+  static const bool has = (extended_features().edx & bf16_tile_and_int8) == bf16_tile_and_int8 &&
+                          syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+  return has;
+}
+
 void flush_from_caches(std::span<const std::byte> bytes) {
-  static const bool has_clflushopt = [] {
-    unsigned eax = 0;
-    unsigned features = 0;
-    unsigned ecx = 0;
-    unsigned edx = 0;
-    return __get_cpuid_count(7, 0, &eax, &features, &ecx, &edx) != 0 && (features & bit_CLFLUSHOPT) != 0;
-  }();
+  static const bool has_clflushopt = (extended_features().ebx & bit_CLFLUSHOPT) != 0;
   for (std::size_t i = 0; i < bytes.size() + 63; i += 64) {
     const std::byte& line = bytes[std::min(i, bytes.size() - 1)];
     if (has_clflushopt) {
@@ -69,6 +85,8 @@ std::string processor_name() {
   if (is_emulated()) return fmt::format("{} under qemu", model != nullptr ? model : "AArch64");
   return fmt::format("AArch64, implementer {}, part {}", cpuinfo_field("CPU implementer"), cpuinfo_field("CPU part"));
 }
+
+bool has_amx() { return false; }
 
 // Older versions of qemu-user pass the x86 host's cpuinfo through.
 bool is_emulated() { return std::getenv("QEMU_CPU") != nullptr || !cpuinfo_field("vendor_id").empty(); }
@@ -92,6 +110,11 @@ std::size_t last_level_cache_bytes() {
     largest_kib = std::max(largest_kib, kib);
   }
   return largest_kib == 0 ? most : std::min(largest_kib * 1024, most);
+}
+
+std::size_t band_cache_bytes() {
+  // Where the size is unknown, as on Arm, it comes as 0.
+  return static_cast<std::size_t>(std::max(sysconf(_SC_LEVEL2_CACHE_SIZE) / 2, 384L << 10U));
 }
 
 std::uint64_t memory_bytes() {

@@ -2,6 +2,9 @@
 // product_loops.h, which explains the whole. Each variant is one form:
 //
 //   depthwise       Each output channel reads one input channel.
+//   depthwise_dot   The same with 8-bit dot products, four taps at a time.
+//   matrices        Instructions that multiply matrices of int8 or bf16: AMX, SMMLA or BFMMLA.
+//   byte_pairs      8-bit multiplies on an Arm core without dot products.
 //   byte_dot        8-bit dot-product instructions.
 //   narrow_weights  16-bit inputs and 8-bit weights.
 //   widening        16-bit inputs and weights.
@@ -23,6 +26,7 @@
 #include "core/device.h"
 #include "core/problem.h"
 #include "neon/host.h"
+#include "neon/processor.h"
 #include "neon/product_loops.h"
 #include "neon/storage.h"
 
@@ -30,6 +34,7 @@
 #define HWY_TARGET_INCLUDE "neon/product.cpp"
 #include <hwy/foreach_target.h>
 
+#include "neon/product_matrices.h"
 #include "neon/product_output.h"
 #include "neon/product_tile.h"
 #include "neon/scaled_product.h"
@@ -45,12 +50,14 @@ template <class In, class Element>
 void pack_input(const void* from, void* to, size_t count, int32_t change) {
   const auto* in = static_cast<const In*>(from);
   auto* out = static_cast<Element*>(to);
-  if constexpr (std::is_same_v<In, float>) {
-    std::memcpy(out, in, count * sizeof(float));
+  if constexpr (std::is_same_v<In, Element> && !std::is_integral_v<In>) {
+    std::memcpy(out, in, count * sizeof(In));
   } else if constexpr (!std::is_integral_v<In>) {
     transform(count, out, [](Floats v) OPSWEEP_INLINE { return v; }, in);
   } else if constexpr (sizeof(Element) == 4) {
     transform(count, out, [change](Ints codes) OPSWEEP_INLINE { return codes + splat(change); }, in);
+  } else if (std::is_same_v<In, Element> && change == 0) {
+    std::memcpy(out, in, count * sizeof(In));
   } else {
     const hn::ScalableTag<Element> d;
     const hn::Rebind<In, decltype(d)> stored;
@@ -71,18 +78,40 @@ void pack_input(const void* from, void* to, size_t count, int32_t change) {
 }
 
 template <class Form>
+void add_multiplies(ProductKernels& kernels) {
+  if constexpr (requires { Form::matrices(); }) {
+    kernels.lanes = Form::columns;
+    kernels.panel_columns = quad;
+    kernels.weight_bytes = kernels.element_bytes;
+    kernels.matrices = Form::matrices();
+  } else {
+    kernels.lanes = lanes;
+    kernels.panel_columns = tile_vectors * lanes;
+    kernels.weight_bytes = sizeof(typename Form::Weight);
+    kernels.multiply = {&multiply_strip<Form, 1>, &multiply_strip<Form, 2>};
+    if constexpr (tile_vectors == 4) {
+      kernels.multiply.insert(kernels.multiply.end(), {&multiply_strip<Form, 3>, &multiply_strip<Form, 4>});
+    }
+    if constexpr (is_depthwise<Form> && Form::unit > 1) {
+      kernels.interleave_taps = interleave_taps<typename Form::Element, Form::unit>;
+    }
+  }
+}
+
+template <class Form>
 Kernel build(const Problem& problem, const Host& host) {
   using enum DataType;
   using Element = typename Form::Element;
   const ops::ProductTask task(problem);
-  ProductKernels kernels{.lanes = lanes,
-                         .element_bytes = sizeof(Element),
-                         .weight_bytes = sizeof(typename Form::Weight),
+  ProductKernels kernels{.element_bytes = sizeof(Element),
                          .unit = Form::unit,
                          .depthwise = is_depthwise<Form>,
-                         .packed_zero = 0};
+                         .reads_floats_in_place = HWY_ARCH_X86 != 0 && !is_depthwise<Form>};
+  add_multiplies<Form>(kernels);
   if constexpr (std::is_same_v<Element, float>) {
     kernels.pack_input = with_float_storage(task.input.dtype, []<class In>() { return &pack_input<In, float>; });
+  } else if constexpr (std::is_same_v<Element, BrainFloat>) {
+    kernels.pack_input = &pack_input<BrainFloat, BrainFloat>;
   } else {
     kernels.pack_input =
         with_storage<qasymm8, qasymm8_signed>(task.input.dtype, []<class In>() { return &pack_input<In, Element>; });
@@ -93,50 +122,87 @@ Kernel build(const Problem& problem, const Host& host) {
     kernels.packed_zero =
         task.input.qinfo.offset - code_range(task.input.dtype).lowest + std::numeric_limits<Element>::min();
   }
-  kernels.multiply = {&multiply_strip<Form, 1>, &multiply_strip<Form, 2>};
-  if constexpr (tile_vectors == 4) {
-    kernels.multiply.insert(kernels.multiply.end(), {&multiply_strip<Form, 3>, &multiply_strip<Form, 4>});
-  }
   kernels.finish = finish_for<false>(task);
   kernels.finish_biased = finish_for<true>(task);
   return make_product(problem, host, std::move(kernels));
 }
 
-}  // namespace
+class ProductVariants {
+ public:
+  ProductVariants(const Problem& problem, const Host& host) : problem_(problem), host_(host), task_(problem) {}
 
-Variants conv2d(const Problem& problem, const Host& host) {
-  const ops::ProductTask task(problem);
-  Variants variants;
-  const auto offer = [&](const char* name, Kernel (*builder)(const Problem&, const Host&)) {
-    variants.push_back({name, [&problem, &host, builder] { return builder(problem, host); }});
-  };
-  if (!task.quantized()) {
-    if (task.depthwise()) offer("depthwise", build<DepthwiseForm<float>>);
-    with_float_storage(task.weights.dtype, [&]<class Weight>() {
+  Variants all() && {
+    task_.quantized() ? offer_for_codes() : offer_for_floats();
+    return std::move(variants_);
+  }
+
+ private:
+  template <class Form>
+  void offer(const char* name, bool first = false) {
+    variants_.insert(first ? variants_.begin() : variants_.end(),
+                     {name, [&problem = problem_, &host = host_] { return build<Form>(problem, host); }});
+  }
+
+  void offer_for_floats() {
+    if (task_.depthwise()) offer<DepthwiseForm<WordForm<float>>>("depthwise");
+    with_float_storage(task_.weights.dtype, [&]<class Weight>() {
       if constexpr (std::is_same_v<Weight, float>) {
-        offer("words", build<WordForm<float>>);
+        offer<WordForm<float>>("words");
       } else {
-        offer("narrow_floats", build<NarrowFloatForm<Weight>>);
+        offer<NarrowFloatForm<Weight>>("narrow_floats");
       }
     });
-    return variants;
+    if (task_.input.dtype == DataType::bf16 && task_.weights.dtype == DataType::bf16) offer_matrices<BrainFloat>();
   }
-  for (const TensorInfo& factor : {task.input, task.weights})
-    require_supported(factor.dtype, {DataType::qasymm8, DataType::qasymm8_signed});
 
-  // These describe the codes less their offsets.
-  const bool factors_fit_int16 =
-      std::max(ops::largest_distance(task.input), ops::largest_distance(task.weights)) <= INT16_MAX;
-  const bool weights_fit_int8 = task.weights.qinfo.offset == code_range(task.weights.dtype).lowest + 128;
-  // With so few rows, fetching the weights takes longer than multiplying by them.
-  const bool few_rows = task.rows() <= 2 * tile_height;
-  if (task.depthwise() && factors_fit_int16) offer("depthwise", build<DepthwiseForm<int32_t>>);
-  if (has_byte_dot() && weights_fit_int8 && task.pads_with_a_code()) offer("byte_dot", build<ByteDotForm>);
-  if (factors_fit_int16 && weights_fit_int8 && few_rows) offer("narrow_weights", build<NarrowWeightsForm>);
-  if (factors_fit_int16) offer("widening", build<WideningForm>);
-  offer("words", build<WordForm<int32_t>>);
-  return variants;
-}
+  void offer_for_codes() {
+    for (const TensorInfo& factor : {task_.input, task_.weights})
+      require_supported(factor.dtype, {DataType::qasymm8, DataType::qasymm8_signed});
+    // These describe the codes less their offsets.
+    const bool factors_fit_int16 =
+        std::max(ops::largest_distance(task_.input), ops::largest_distance(task_.weights)) <= INT16_MAX;
+    const bool weights_fit_int8 = task_.weights.qinfo.offset == code_range(task_.weights.dtype).lowest + 128;
+    const bool stay_bytes = weights_fit_int8 && task_.pads_with_a_code();
+    // With so few rows, fetching the weights takes longer than multiplying by them.
+    const bool few_rows = task_.rows() <= 2 * tile_height;
+    if (task_.depthwise() && has_byte_dot() && stay_bytes) offer<DepthwiseForm<ByteDotForm>>("depthwise_dot");
+    if (task_.depthwise() && factors_fit_int16) offer<DepthwiseForm<WideningForm>>("depthwise");
+    if (has_byte_dot() && stay_bytes) offer<ByteDotForm>("byte_dot");
+    if (factors_fit_int16 && weights_fit_int8 && few_rows) offer<NarrowWeightsForm>("narrow_weights");
+    if (factors_fit_int16) offer<WideningForm>("widening");
+    offer<WordForm<int32_t>>("words");
+    if (stay_bytes) offer_matrices<int8_t>();
+  }
+
+  /// They come first where there are rows and depth enough to fill most of a tile.
+  template <class Factor>
+  void offer_matrices() {
+    if (task_.groups > 1) return;
+    const bool fills_tiles = task_.rows() > 5 && task_.depth() * sizeof(Factor) >= (HWY_ARCH_X86 != 0 ? 32 : 16);
+#if HWY_ARCH_X86
+    if constexpr (may_have_amx) {
+      if (has_amx()) offer<AmxForm<AmxTiles, Factor>>("matrices", fills_tiles);
+    }
+    offer<AmxForm<PlainTiles, Factor>>("matrices_portable");
+#else
+    if constexpr (std::is_same_v<Factor, BrainFloat>) {
+      if (has_bf16_matrices()) offer<ArmMatrixForm<BrainFloatMatrixForm>>("matrices", task_.rows() > 1);
+    } else {
+      offer<ArmMatrixForm<BytePairsForm>>("byte_pairs", fills_tiles && !has_byte_dot());
+      if (has_byte_matrices()) offer<ArmMatrixForm<ByteMatrixForm>>("matrices", fills_tiles);
+    }
+#endif
+  }
+
+  const Problem& problem_;
+  const Host& host_;
+  ops::ProductTask task_;
+  Variants variants_;
+};
+
+}  // namespace
+
+Variants conv2d(const Problem& problem, const Host& host) { return ProductVariants(problem, host).all(); }
 
 Variants matmul(const Problem& problem, const Host& host) {
   return ops::ProductTask(problem).has_scaled_weights() ? scaled_product(problem, host) : conv2d(problem, host);

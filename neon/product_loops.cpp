@@ -31,6 +31,15 @@ using std::int32_t, std::size_t;
 /// Whether the windows read under half of a side, because of a large stride, dilation or padding.
 bool is_sparse(const ops::Side& side) { return side.padded() > 2 * side.out * side.taps; }
 
+/// Under a 1x1 window the pixels of all images are the rows of one matrix, which bands can cut anywhere.
+ops::ProductTask flattened(ops::ProductTask task) {
+  if (!task.pointwise()) return task;
+  task.y = {task.rows(), task.rows()};
+  task.x = {};
+  task.images = task.weight_sets;
+  return task;
+}
+
 /// The geometry of the packed input. Of a sparse side it has only the taps, window after window.
 ops::ProductTask as_packed(ops::ProductTask task) {
   for (ops::Side* side : {&task.y, &task.x}) {
@@ -50,23 +59,26 @@ size_t source_of(const ops::Side& side, size_t packed) {
 class Product {
  public:
   Product(const Problem& problem, const Host& host, ProductKernels kernels)
-      : given_(problem),
+      : given_(flattened(ops::ProductTask(problem))),
         task_(as_packed(given_)),
         kernels_(std::move(kernels)),
         weights_(task_, kernels_),
         constant_weights_(ops::has_constant_weights(problem)),
         input_count_(problem.inputs.size()),
         row_bytes_(task_.x.padded() * task_.in_channels() * kernels_.element_bytes),
+        strip_(kernels_.has_matrices() ? kernels_.matrices.strip_rows : strip_pixels),
         band_rows_(choose_band_rows()),
         bands_per_image_(ceil_div(task_.y.out, band_rows_)),
         partition_(host, task_.images * bands_per_image_ * weights_.panels.size(),
                    band_rows_ * task_.x.out * (weights_.panels[0].columns + task_.depth())),
-        packed_band_(partition_.parts(), band_bytes()),
-        sums_(partition_.parts(), strip_sums()),
-        window_starts_(round_up(band_rows_ * task_.x.out, strip_pixels)) {
+        packed_band_(partition_.parts(), reads_in_place() ? 0 : band_bytes() + taps_overhang()),
+        rearranged_(partition_.parts(), rearranged_bytes()),
+        sums_(partition_.parts(), strip_ * kernels_.panel_columns),
+        window_starts_(band_rows_ * task_.x.out) {
     locate_windows();
     // pack_band never writes the left and right padding, so it is filled once, here.
-    for (size_t part = 0; part < partition_.parts(); ++part) fill_with_zero(packed_band_[part], band_bytes());
+    for (size_t part = 0; part < partition_.parts() && !reads_in_place(); ++part)
+      fill_with_zero(packed_band_[part], band_bytes());
     if (constant_weights_) weights_.pack(problem.constants);
   }
 
@@ -74,17 +86,19 @@ class Product {
     if (!constant_weights_) pack_weights(arguments);
     partition_.run([&](size_t begin, size_t end, size_t part) {
       const size_t panels = weights_.panels.size();
+      kernels_.matrices.begin();
       for (size_t band = begin / panels; band * panels < end; ++band) {
         const size_t image = band / bands_per_image_;
         const size_t row = band % bands_per_image_ * band_rows_;
         const size_t rows = std::min(band_rows_, task_.y.out - row);
-        pack_band(arguments.inputs[0].host<const std::byte>(), image, row, rows, packed_band_[part]);
+        const std::byte* inputs = prepare_band(arguments.inputs[0].host<const std::byte>(), image, row, rows, part);
         const size_t first_output = (image * task_.y.out + row) * task_.x.out * task_.out_channels();
         std::byte* output = arguments.output.host<std::byte>() + first_output * size_of(task_.output.dtype);
         for (size_t i = std::max(begin, band * panels); i < std::min(end, (band + 1) * panels); ++i) {
-          multiply_panel(weights_.panels[i - band * panels], image, rows * task_.x.out, part, output);
+          multiply_panel(weights_.panels[i - band * panels], image, inputs, rows * task_.x.out, part, output);
         }
       }
+      kernels_.matrices.end();
     });
   }
 
@@ -93,17 +107,19 @@ class Product {
   /// the band should too. Large ones are fetched again for each band, so bands grow with them, to about L2's size.
   [[nodiscard]] size_t choose_band_rows() const {
     constexpr size_t min_band_bytes = 16U << 10U;
-    constexpr size_t max_band_bytes = 384U << 10U;
-    const size_t budget = std::clamp(weights_.set_bytes(), min_band_bytes, max_band_bytes);
+    const size_t budget = std::clamp(weights_.set_bytes(), min_band_bytes, band_cache_bytes());
     // An output row counts for the input that it needs, or for half its own elements if that is more.
-    const size_t fitting = budget / std::max(row_bytes_ * task_.y.stride, task_.x.out * task_.out_channels() / 2);
+    const size_t input_bytes =
+        kernels_.has_matrices() ? task_.x.out * matrix_row_bytes() : row_bytes_ * task_.y.stride * interleaved_taps();
+    const size_t fitting = budget / std::max(input_bytes, task_.x.out * task_.out_channels() / 2);
     // Neighbouring bands both pack the input rows that they share. This keeps those to about a quarter of a band.
     const size_t worth_overlap = 4 * (task_.y.reach(1) - 1) / task_.y.stride;
     const size_t two_strips = ceil_div(2 * strip_pixels, task_.x.out);
     const size_t rows = std::max({fitting, worth_overlap, two_strips});
     // As many bands, but of equal heights. A matrix has one pixel in a row, so its bands can be whole strips.
     const size_t balanced = ceil_div(task_.y.out, ceil_div(task_.y.out, rows));
-    return std::min(task_.x.out == 1 ? round_up(balanced, strip_pixels) : balanced, task_.y.out);
+    return std::min(task_.x.out == 1 ? round_up(balanced, kernels_.has_matrices() ? 32 : strip_pixels) : balanced,
+                    task_.y.out);
   }
 
   void locate_windows() {
@@ -128,7 +144,43 @@ class Product {
     return static_cast<size_t>(bytes);
   }
 
-  [[nodiscard]] size_t strip_sums() const { return strip_pixels * kernels_.lanes * kernels_.multiply.size(); }
+  /// An input without windows needs no packing if it is float32, or is laid out as matrices anyway.
+  [[nodiscard]] bool reads_in_place() const {
+    const bool is_packed = kernels_.reads_floats_in_place && task_.input.dtype == DataType::f32;
+    return given_.pointwise() && (is_packed || kernels_.has_matrices());
+  }
+  [[nodiscard]] size_t matrix_row_bytes() const { return weights_.runs.padded_depth * kernels_.element_bytes; }
+  [[nodiscard]] size_t interleaved_taps() const { return kernels_.depthwise ? kernels_.unit : 1; }
+  [[nodiscard]] size_t tap_step() const { return task_.x.taps > 1 ? task_.x.dilation * task_.in_channels() : 0; }
+  /// Interleaving reads this far past the band. What it finds there meets weights of 0.
+  [[nodiscard]] size_t taps_overhang() const { return (interleaved_taps() - 1) * tap_step() * kernels_.element_bytes; }
+
+  [[nodiscard]] size_t rearranged_bytes() const {
+    if (kernels_.has_matrices())
+      return round_up(band_rows_ * task_.x.out, kernels_.matrices.tile_rows) * matrix_row_bytes();
+    return interleaved_taps() > 1 ? round_up(band_bytes(), cache_line_bytes) * interleaved_taps() : 0;
+  }
+
+  /// Gives the inputs of `rows` output rows as the form's kernel reads them.
+  const std::byte* prepare_band(const std::byte* input, size_t image, size_t row, size_t rows, size_t part) const {
+    const std::byte* band = reads_in_place() ? input + (image * task_.y.in + row) * row_bytes_ : packed_band_[part];
+    if (!reads_in_place()) pack_band(input, image, row, rows, packed_band_[part]);
+    if (kernels_.has_matrices()) {
+      kernels_.matrices.lay_out({band,
+                                 {window_starts_.data(), rows * task_.x.out},
+                                 weights_.runs.offsets,
+                                 weights_.runs.length * kernels_.element_bytes,
+                                 matrix_row_bytes() / kernels_.matrices.step_bytes,
+                                 reads_in_place() && task_.input.dtype == DataType::qasymm8,
+                                 rearranged_[part]});
+    } else if (interleaved_taps() > 1) {
+      const size_t count = task_.y.reach(rows) * row_bytes_ / kernels_.element_bytes;
+      kernels_.interleave_taps(band, rearranged_[part], count, tap_step());
+    } else {
+      return band;
+    }
+    return rearranged_[part];
+  }
 
   /// Fills with real 0. memset is enough, because `packed_zero` is 0 for every element wider than a byte.
   void fill_with_zero(std::byte* to, size_t bytes) const { std::memset(to, kernels_.packed_zero, bytes); }
@@ -167,23 +219,42 @@ class Product {
     }
   }
 
-  /// Computes a panel's channels for the first `pixels` pixels of the packed band, strip by strip.
-  void multiply_panel(const Panel& panel, size_t image, size_t pixels, size_t part, std::byte* output) const {
-    const size_t vectors = ceil_div(panel.columns, kernels_.lanes);
+  /// Computes a panel's channels for the first `pixels` pixels of the band, strip by strip.
+  void multiply_panel(const Panel& panel, size_t image, const std::byte* inputs, size_t pixels, size_t part,
+                      std::byte* output) const {
+    const size_t set = task_.weight_sets > 1 ? image : 0;
+    const size_t width = round_up(panel.columns, kernels_.lanes);
     // A narrower panel leaves room in `sums_` for longer strips.
-    const size_t strip = kernels_.multiply.size() / vectors * strip_pixels;
+    const size_t strip = kernels_.panel_columns / width * strip_;
     const auto finish = weights_.starts_from_bias ? kernels_.finish_biased : kernels_.finish;
+    const bool stores_results =
+        task_.output.dtype == DataType::f32 && width == panel.columns && !kernels_.has_matrices();
+    const MatrixKernels& matrices = kernels_.matrices;
+    const size_t steps = kernels_.has_matrices() ? matrix_row_bytes() / matrices.step_bytes : 1;
+    const std::span<const std::byte> after = weights_.after(set, panel);
+    // Matrices take 32 rows at a time, by half a panel.
+    Prefetcher next_panel(after, 2 * steps * ceil_div(pixels, 32));
     for (size_t first = 0; first < pixels; first += strip) {
       const size_t count = std::min(strip, pixels - first);
-      kernels_.multiply[vectors - 1]({packed_band_[part] + panel.input_channel * kernels_.element_bytes,
-                                      {&window_starts_[first], count},
-                                      weights_.runs.offsets,
-                                      weights_.runs.padded_length,
-                                      weights_.data(task_.weight_sets > 1 ? image : 0, panel),
-                                      sums_[part]});
-      finish({task_, sums_[part], count, panel.columns, weights_.biases() + panel.channel,
-              weights_.multipliers() + panel.channel, weights_.shifts() + panel.channel,
-              output + (first * task_.out_channels() + panel.channel) * size_of(task_.output.dtype)});
+      std::byte* results = output + (first * task_.out_channels() + panel.channel) * size_of(task_.output.dtype);
+      if (kernels_.has_matrices()) {
+        matrices.multiply({inputs + first * matrix_row_bytes(), count, steps, weights_.data(set, panel), width,
+                           sums_[part], next_panel});
+      } else {
+        kernels_.multiply[width / kernels_.lanes - 1](
+            {inputs + panel.input_channel * kernels_.element_bytes * interleaved_taps(),
+             {&window_starts_[first], count},
+             weights_.runs.offsets,
+             weights_.runs.padded_stretch,
+             weights_.data(set, panel),
+             after.size(),
+             stores_results ? static_cast<void*>(results) : sums_[part],
+             stores_results ? task_.out_channels() : width,
+             task_.clamp});
+      }
+      if (stores_results) continue;
+      finish({task_, sums_[part], count, panel.columns, width, weights_.biases() + panel.channel,
+              weights_.multipliers() + panel.channel, weights_.shifts() + panel.channel, results});
     }
   }
 
@@ -194,10 +265,12 @@ class Product {
   bool constant_weights_;
   size_t input_count_;
   size_t row_bytes_;  ///< Of a packed input row.
+  size_t strip_;      ///< The pixels of a strip, for a panel of full width.
   size_t band_rows_;  ///< Of the output.
   size_t bands_per_image_;
   Partition partition_;
   Scratch<std::byte> packed_band_;
+  Scratch<std::byte> rearranged_;
   Scratch<int32_t> sums_;
   std::vector<size_t> window_starts_;  ///< Where each pixel's window starts in a packed band.
 };

@@ -10,8 +10,12 @@
 //   tile   The sums of a few of those pixels, which stay in registers. See product_tile.h.
 //
 // The loops are: for each band, for each panel, for each strip, for each tile.
+//
+// Two kinds of form need a packed band rearranged once more. A depthwise one that adds several taps at once has them
+// interleaved. One that multiplies matrices does need each window as a row: see product_matrices.h.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -20,6 +24,7 @@
 #include "core/device.h"
 #include "core/problem.h"
 #include "neon/host.h"
+#include "neon/prefetcher.h"
 #include "ops/product.h"
 
 namespace opsweep::cpu {
@@ -29,13 +34,49 @@ inline constexpr std::size_t strip_pixels = 30;
 
 /// One strip times one panel. Offsets and lengths are in packed elements.
 struct StripProduct {
-  const void* band;  ///< The packed input, at the panel's first input channel.
-  /// Where each pixel's window starts in the band. It can be read on up to a multiple of strip_pixels.
-  std::span<const std::size_t> pixels;
-  std::span<const std::size_t> runs;  ///< Where each run starts in a window.
+  const void* band;                     ///< The packed input, at the panel's first input channel.
+  std::span<const std::size_t> pixels;  ///< Where each pixel's window starts in the band.
+  std::span<const std::size_t> runs;    ///< Where each run starts in a window.
   std::size_t run_length;
   const void* panel;
-  void* sums;  ///< Receives [pixel][column], rounded up to whole tiles and vectors.
+  std::size_t panel_bytes;     ///< The distance to the next panel, or 0.
+  void* sums;                  ///< Receives [pixel][column], in whole vectors.
+  std::size_t pitch;           ///< From one pixel's sums to the next's.
+  std::array<float, 2> clamp;  ///< Of float sums, so that they can go straight to the output.
+};
+
+/// The windows of a band, to be laid out as the rows of a matrix. Offsets and lengths are in bytes.
+struct WindowRows {
+  const std::byte* band;
+  std::span<const std::size_t> pixels;  ///< In elements, as in StripProduct. So are the runs.
+  std::span<const std::size_t> runs;
+  std::size_t run_bytes;
+  std::size_t steps;  ///< Along a row.
+  bool is_unsigned;
+  std::byte* rows;
+};
+
+/// A strip of such rows times one panel.
+struct MatrixProduct {
+  const std::byte* rows;
+  std::size_t row_count;
+  std::size_t steps;
+  const std::byte* panel;
+  std::size_t width;  ///< Of the panel, and of a row of sums.
+  void* sums;
+  Prefetcher& next_panel;
+};
+
+struct MatrixKernels {
+  std::size_t tile_rows = 0;  ///< 0 if the form multiplies no matrices.
+  std::size_t step_bytes = 0;
+  std::size_t strip_rows = 0;
+  bool complements = false;  ///< Each sum comes out too large by the weights of the second half of every step.
+  void (*lay_out)(const WindowRows&) = nullptr;
+  void (*multiply)(const MatrixProduct&) = nullptr;
+  /// A thread calls these before and after its part.
+  void (*begin)() = [] {};
+  void (*end)() = [] {};
 };
 
 /// A strip's sums, and what the output stage needs. The arrays and `output` start at the panel's first column.
@@ -44,6 +85,7 @@ struct StripOutput {
   const void* sums;
   std::size_t pixels;
   std::size_t columns;
+  std::size_t width;  ///< Of a row of sums.
   const std::int32_t* biases;
   const std::int32_t* multipliers;
   const std::int32_t* shifts;
@@ -52,19 +94,27 @@ struct StripOutput {
 
 /// The vector kernels of one form (see simd/multiply_add.h) on one target, and the layout that they expect.
 struct ProductKernels {
-  std::size_t lanes;
+  std::size_t lanes;  ///< A panel's columns are rounded up to this.
+  std::size_t panel_columns;
   std::size_t element_bytes;  ///< Of a packed input.
   std::size_t weight_bytes;   ///< Of a packed weight: 1, 2 or 4.
   std::size_t unit;           ///< How many consecutive terms a lane adds at once.
   bool depthwise;             ///< Each lane reads an input channel of its own.
   std::int32_t packed_zero;   ///< The packed input that stands for real 0. It is 0 unless inputs are packed as bytes.
 
+  bool reads_floats_in_place;  ///< Its loads take no more than they need.
+
   /// Converts `count` inputs, adding `change` to each code.
   void (*pack_input)(const void* from, void* to, std::size_t count, std::int32_t change);
   std::vector<void (*)(const StripProduct&)> multiply;  ///< For panels of 1, 2, ... vectors.
+  MatrixKernels matrices{};                             ///< In place of `multiply`.
+  /// For a depthwise form whose unit is over 1: to[i][tap] = from[i + tap * tap_step].
+  void (*interleave_taps)(const void* from, void* to, std::size_t count, std::size_t tap_step) = nullptr;
   void (*finish)(const StripOutput&);
   /// A faster `finish`, for sums that already hold their biases, where every shift is at least 1.
   void (*finish_biased)(const StripOutput&);
+
+  [[nodiscard]] bool has_matrices() const { return matrices.tile_rows > 0; }
 };
 
 /// Weights that `prepare` was given are packed here, and any others on every run.

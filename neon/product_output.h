@@ -13,7 +13,6 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "core/arithmetic.h"
 #include "neon/output_stage.h"
 #include "neon/product_loops.h"
 #include "neon/simd/multiply_add.h"
@@ -30,7 +29,7 @@ namespace {
 /// returns the function from their sums to their outputs.
 template <class Sum, class Out, class FinisherAt>
 HWY_INLINE void finish_columns(const StripOutput& strip, FinisherAt finisher_at) {
-  const size_t width = round_up(strip.columns, lanes);
+  const size_t width = strip.width;
   const size_t pitch = strip.task.out_channels();
   for (size_t column = 0; column < strip.columns; column += lanes) {
     const auto finish = finisher_at(column);
@@ -62,6 +61,26 @@ inline void finish_int32(const StripOutput& strip) {
   });
 }
 
+/// For biased sums, where `Pixels` pixels, 1 or 2, are one quad.
+template <class Code, size_t Pixels, class Rescale>
+HWY_INLINE void finish_quads(const StripOutput& strip, const CodeClamp clamp, const Four<Rescale> rescale) {
+  const size_t pitch = strip.task.out_channels();
+  const auto* sums = static_cast<const int32_t*>(strip.sums);
+  auto* out = static_cast<uint8_t*>(strip.output);
+  for (const int32_t* const end = sums + strip.pixels * quad / Pixels; sums < end;
+       sums += quad, out += Pixels * pitch) {
+    const Four<Ints> v = load_quad(sums);
+    const Bytes codes = clamp.to_bytes<Code, true>({rescale.a(v.a), rescale.b(v.b), rescale.c(v.c), rescale.d(v.d)});
+    if constexpr (Pixels == 1) {
+      hn::StoreU(codes, db, out);
+    } else {
+      const hn::Half<hn::ScalableTag<uint8_t>> half;
+      hn::StoreU(hn::LowerHalf(half, codes), half, out);
+      if (sums + quad <= end) hn::StoreU(hn::UpperHalf(half, codes), half, out + pitch);
+    }
+  }
+}
+
 /// `Biased` promises what ProductKernels::finish_biased needs.
 template <class Code, Rounding Mode, bool Biased>
 void finish_codes(const StripOutput& strip) {
@@ -70,21 +89,17 @@ void finish_codes(const StripOutput& strip) {
   const auto rescale_at = [&](size_t column) OPSWEEP_INLINE {
     return Rescale<Mode, Biased>(load(strip.multipliers + column), load(strip.shifts + column));
   };
-  // A full panel is one quad, so each pixel's codes narrow to a single vector, and take one clamp and one store.
-  if constexpr (Biased && tile_vectors == 4) {
-    if (strip.columns == quad) {
-      const Four<Rescale<Mode, Biased>> rescale{rescale_at(0), rescale_at(lanes), rescale_at(2 * lanes),
-                                                rescale_at(3 * lanes)};
-      const size_t pitch = task.out_channels();
-      const auto* sums = static_cast<const int32_t*>(strip.sums);
-      auto* out = static_cast<uint8_t*>(strip.output);
-      for (const int32_t* const end = sums + strip.pixels * quad; sums != end; sums += quad, out += pitch) {
-        const Four<Ints> v = load_quad(sums);
-        hn::StoreU(clamp.to_bytes<Code, true>({rescale.a(v.a), rescale.b(v.b), rescale.c(v.c), rescale.d(v.d)}), db,
-                   out);
-      }
-      return;
-    }
+  if (Biased && tile_vectors == 4 && strip.columns == quad) {
+    // Each pixel's codes narrow to a single vector, and take one clamp and one store.
+    finish_quads<Code, 1>(
+        strip, clamp,
+        Four<Rescale<Mode, Biased>>{rescale_at(0), rescale_at(lanes), rescale_at(2 * lanes), rescale_at(3 * lanes)});
+    return;
+  }
+  if (Biased && HWY_ARCH_X86 != 0 && strip.columns == quad / 2) {
+    finish_quads<Code, 2>(
+        strip, clamp, Four<Rescale<Mode, Biased>>{rescale_at(0), rescale_at(lanes), rescale_at(0), rescale_at(lanes)});
+    return;
   }
   finish_columns<int32_t, Code>(strip, [&](size_t column) OPSWEEP_INLINE {
     return [&clamp, rescale = rescale_at(column), biases = load(strip.biases + column)](Ints sums)

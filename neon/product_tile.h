@@ -8,6 +8,7 @@
 #define OPSWEEP_NEON_PRODUCT_TILE_H
 #endif
 
+#include <algorithm>
 #include <type_traits>
 #include <utility>
 
@@ -21,16 +22,30 @@ namespace opsweep::cpu::HWY_NAMESPACE {
 namespace {
 
 /// The form of a depthwise convolution. Its lanes do not share inputs: each reads a channel of its own.
-template <class T>
-struct DepthwiseForm {
-  using Element = T;
-  using Weight = T;
-  using Lane = T;
-  static constexpr size_t unit = 1;
-};
+template <class Dense>
+struct DepthwiseForm : Dense {};
 
 template <class Form>
-constexpr bool is_depthwise = std::is_same_v<Form, DepthwiseForm<typename Form::Element>>;
+constexpr bool is_depthwise = false;
+template <class Dense>
+constexpr bool is_depthwise<DepthwiseForm<Dense>> = true;
+
+/// ProductKernels::interleave_taps. It reads and writes whole vectors.
+template <class Element, size_t Taps>
+void interleave_taps(const void* from, void* to, size_t count, size_t tap_step) {
+  using Bits = std::make_unsigned_t<Element>;
+  const hn::ScalableTag<Bits> d;
+  const auto* in = static_cast<const Bits*>(from);
+  auto* out = static_cast<Bits*>(to);
+  for (const Bits* end = in + count; in < end; in += hn::MaxLanes(d), out += Taps * hn::MaxLanes(d)) {
+    const auto tap = [&](size_t i) OPSWEEP_INLINE { return hn::LoadU(d, in + i * tap_step); };
+    if constexpr (Taps == 2) {
+      hn::StoreInterleaved2(tap(0), tap(1), d, out);
+    } else {
+      hn::StoreInterleaved4(tap(0), tap(1), tap(2), tap(3), d, out);
+    }
+  }
+}
 
 /// The accumulators of `Height` pixels by `Vectors` vectors of columns.
 template <class Form, size_t Height, size_t Vectors>
@@ -41,36 +56,52 @@ class Tile {
     Tile tile;
     tile.start(strip, first);
     for (const size_t run : strip.runs) tile.accumulate_run(run, run + strip.run_length);
-    tile.store_sums(static_cast<Lane*>(strip.sums) + first * Vectors * lanes);
+    tile.store_sums(strip, first);
   }
 
  private:
   using Element = typename Form::Element;
   using Weight = typename Form::Weight;
   using Lane = typename Form::Lane;
+  /// The elements that stand for one of the band's.
+  static constexpr size_t per_input = is_depthwise<Form> ? Form::unit : 1;
 
   HWY_INLINE void start(const StripProduct& strip, size_t first) {
     const auto* initial_sums = static_cast<const Lane*>(strip.panel);
     OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) {
-      windows_[row] = static_cast<const Element*>(strip.band) + strip.pixels.data()[first + row];
+      windows_[row] = static_cast<const Element*>(strip.band) +
+                      strip.pixels[std::min(first + row, strip.pixels.size() - 1)] * per_input;
       OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) sums_[row][v] = load(initial_sums + v * lanes);
     }
     weights_ = reinterpret_cast<const Weight*>(initial_sums + Vectors * lanes);
+    next_panel_ = strip.panel_bytes + first / Height % Vectors * 4 * lanes;
   }
 
-  HWY_INLINE void store_sums(Lane* out) const {
-    OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) {
-      OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) store(sums_[row][v], out + (row * Vectors + v) * lanes);
+  HWY_INLINE void store_sums(const StripProduct& strip, size_t first) const {
+    const size_t rows = strip.pixels.size() - first;
+    const size_t pitch = strip.pitch;
+    const Floats low = splat(strip.clamp[0]);
+    const Floats high = splat(strip.clamp[1]);
+    Lane* out = static_cast<Lane*>(strip.sums) + first * pitch;
+    OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row, out += pitch) {
+      if (std::is_same_v<Lane, float> && row >= rows) break;
+      OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) {
+        if constexpr (std::is_same_v<Lane, float>) {
+          store(clamp_or_nan(sums_[row][v], low, high), out + v * lanes);
+        } else {
+          store(sums_[row][v], out + v * lanes);
+        }
+      }
     }
   }
 
-  /// Adds the terms from `at` up to `end` of each window. A depthwise run is a single term.
+  /// Adds the terms from `at` up to `end` of each window. A depthwise run is a single unit.
   HWY_INLINE void accumulate_run(size_t at, size_t end) {
     if constexpr (is_depthwise<Form>) {
-      OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v, weights_ += lanes) {
-        const auto w = load(weights_);
+      OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v, weights_ += lanes * Form::unit) {
+        const auto w = Form::weights(weights_);
         OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) {
-          sums_[row][v] = multiply_add_small(w, load(windows_[row] + at + v * lanes), sums_[row][v]);
+          sums_[row][v] = Form::by_lane(sums_[row][v], w, Form::weights(windows_[row] + (at + v * lanes) * per_input));
         }
       }
     } else {
@@ -102,6 +133,8 @@ class Tile {
     if constexpr (Form::steps > 1) asm volatile("" : : : "memory");
     // With one pixel, each weight is used only once, so the loop is bound by fetching them.
     if constexpr (Height == 1) prefetch_quad(weights_, prefetch_bytes);
+    // Otherwise the next panel comes from memory meanwhile. The tiles of a strip take turns over its vectors.
+    if constexpr (Height > 1 && Vectors == 4) prefetch_cache_line<2>(weights_, next_panel_);
     decltype(Form::weights(weights_)) w[Vectors];
     OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v, weights_ += lanes * Form::unit) w[v] = Form::weights(weights_);
     OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) {
@@ -114,10 +147,11 @@ class Tile {
   VectorOf<Lane> sums_[Height][Vectors];
   const Element* windows_[Height];
   const Weight* weights_;  ///< The next to be read.
+  size_t next_panel_;
 };
 
-/// Multiplies a strip by a panel of `Vectors` vectors. The last tile may compute sums for pixels beyond the strip; they
-/// are never stored to the output.
+/// Multiplies a strip by a panel of `Vectors` vectors. The last tile repeats the last pixel in place of those beyond
+/// the strip, and for codes it stores their sums too.
 template <class Form, size_t Vectors>
 void multiply_strip(const StripProduct& strip) {
   static_assert(strip_pixels % tile_height == 0);

@@ -2,17 +2,20 @@
 //
 //   unpacked_floats  Unpacks each weight to a float.
 //   int8_dot         Quantizes the activations, and multiplies codes by codes. The caller must allow operands=int8.
+//   int8_matrices    The same with instructions that multiply matrices.
 //
 // A run first converts the activations. Threads then divide the (band, panel) pairs, where a band is as many rows as
-// stay in the L2 cache. A band's rows meet a panel in tiles of many rows, of a few, and of one.
+// stay in the L2 cache. A band's rows meet a panel in tiles of many rows, of a few, and of one, or as matrices.
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <memory>
 
 #include "core/device.h"
 #include "core/problem.h"
 #include "neon/host.h"
 #include "neon/partition.h"
+#include "neon/processor.h"
 #include "neon/scratch.h"
 #include "neon/weight_panels.h"
 #include "ops/product.h"
@@ -22,6 +25,7 @@
 #include <hwy/foreach_target.h>
 
 #include "neon/float_rows.h"
+#include "neon/scaled_matrices.h"
 #include "neon/scaled_product.h"
 #include "neon/scaled_tiles.h"
 
@@ -31,73 +35,102 @@ namespace {
 
 /// Tiles of codes have two accumulators for each row, and only AVX-512 and NEON have the registers for eight rows.
 constexpr std::array<size_t, 3> tile_heights{tile_vectors == 4 ? 8 : 5, 3, 1};
-using Tiles = std::array<MultiplyTile, tile_heights.size()>;
 
-template <class Format>
-Tiles float_tiles() {
-  return {multiply_floats<Format, tile_heights[0]>, multiply_floats<Format, tile_heights[1]>,
-          multiply_floats<Format, 1>};
-}
+enum class Method { floats, codes, matrices, plain_matrices };
+
+/// Those of one format and method.
+struct ScaledKernels {
+  std::array<MultiplyTile, tile_heights.size()> tiles{};
+  QuantizeRow quantize = nullptr;
+  int32_t weight_offset = 0;  ///< For QuantizedSlice::starts.
+  // These are for matrices, in place of `tiles`. A thread calls the last two before and after its part.
+  decltype(&unpack_slices<FormatQ4>) unpack = nullptr;
+  void (*multiply_stretch)(const StretchProduct&) = nullptr;
+  void (*begin)() = [] {};
+  void (*end)() = [] {};
+};
 
 template <class Format, bool Native = may_have_byte_dot>
-Tiles code_tiles() {
+ScaledKernels code_kernels() {
   if constexpr (Native && may_lack_byte_dot) {
-    if (!has_byte_dot()) return code_tiles<Format, false>();
+    if (!has_byte_dot()) return code_kernels<Format, false>();
   }
-  return {multiply_codes<Format, tile_heights[0], Native>, multiply_codes<Format, tile_heights[1], Native>,
-          multiply_codes<Format, 1, Native>};
+  return {{multiply_codes<Format, tile_heights[0], Native>, multiply_codes<Format, tile_heights[1], Native>,
+           multiply_codes<Format, 1, Native>},
+          quantize_row<Format::run_length>,
+          Format::fixed_offset + CodeDot<Format::largest, Native>::bias};
 }
 
-Tiles tiles_for(const ops::ProductTask& task, bool quantizes) {
-  const auto tiles = [&]<class Format>() { return quantizes ? code_tiles<Format>() : float_tiles<Format>(); };
-  if (task.weights.dtype == DataType::qasymm8_signed) return tiles.operator()<FormatInt8>();
-  if (task.weights.dtype != DataType::uint4) return with_block_format(task.weights.dtype, tiles);
-  return task.scale_group == 16 ? tiles.operator()<FormatUint4<16>>() : tiles.operator()<FormatUint4<32>>();
+template <class Format>
+ScaledKernels matrix_kernels([[maybe_unused]] bool native) {
+  constexpr size_t run_length = Format::run_length;
+  ScaledKernels kernels{.quantize = quantize_row < Format::offset_kind == OffsetKind::fixed ? 0 : run_length >,
+                        .unpack = unpack_slices<Format>};
+#if HWY_ARCH_X86
+  kernels.multiply_stretch = StretchKernel<PlainTiles<run_length>, run_length, Format::offset_kind>::multiply;
+  if constexpr (may_have_amx) {
+    if (!native) return kernels;
+    kernels.multiply_stretch = StretchKernel<AmxTiles<run_length>, run_length, Format::offset_kind>::multiply;
+    kernels.begin = AmxTiles<run_length>::configure;
+    kernels.end = AmxTiles<run_length>::release;
+  }
+#else
+  kernels.multiply_stretch = StretchKernel<run_length, Format::offset_kind>::multiply;
+#endif
+  return kernels;
 }
 
-/// `count` is whole slices, and they share one step.
-void quantize_block(const float* x, size_t count, QuantizedSlice* to) {
-  Floats largest = hn::Zero(df);
-  for (size_t i = 0; i < count; i += lanes) largest = hn::Max(largest, hn::Abs(load(x + i)));
-  const float step = max_of_lanes(largest) / 127;
-  // The reciprocal of a smaller step could overflow. Such a block is within its bound as zeros.
-  const Floats to_steps = splat(step > 0x1p-100F ? 1 / step : 0.0F);
-  for (size_t first = 0; first < count; first += ops::slice_elements, ++to) {
-    for (size_t half = 0; half < 2; ++half) {
-      Ints sum = hn::Zero(di);
-      for (size_t i = 16 * half; i < 16 * half + 16; i += lanes) {
-        const Ints codes = round_to_int(load(x + first + i) * to_steps);
-        store(codes, reinterpret_cast<int8_t*>(to->codes.data()) + i);
-        sum = sum + codes;
-      }
-      to->half_sums[half] = static_cast<float>(sum_of_lanes(sum));
-    }
-    to->sum = to->half_sums[0] + to->half_sums[1];
-    to->step = step;
+ScaledKernels kernels_for(const ops::ProductTask& task, Method method) {
+  const auto kernels = [&]<class Format>() -> ScaledKernels {
+    if (method == Method::codes) return code_kernels<Format>();
+    if (method != Method::floats) return matrix_kernels<Format>(method == Method::matrices);
+    return {{multiply_floats<Format, tile_heights[0]>, multiply_floats<Format, tile_heights[1]>,
+             multiply_floats<Format, 1>}};
+  };
+  if (task.weights.dtype == DataType::qasymm8_signed) return kernels.operator()<FormatInt8>();
+  if (task.weights.dtype != DataType::uint4) return with_block_format(task.weights.dtype, kernels);
+  return task.scale_group == 16 ? kernels.operator()<FormatUint4<16>>() : kernels.operator()<FormatUint4<32>>();
+}
+
+/// Adds the biases to the sums of a panel's rows, clamps them, and stores them from element `first` on.
+template <class Out>
+void store_sums(const ops::ProductTask& task, const float* sums, size_t rows, size_t columns, const float* biases,
+                Address output, size_t first) {
+  const Floats bias = load(biases);
+  const Floats low = splat(task.clamp[0]);
+  const Floats high = splat(task.clamp[1]);
+  const size_t pitch = task.out_channels();
+  Out* to = output.host<Out>() + first;
+  for (const float* const end = sums + rows * lanes; sums != end; sums += lanes, to += pitch) {
+    const Floats results = clamp_or_nan(load(sums) + bias, low, high);
+    columns == lanes ? store(results, to) : store(results, to, columns);
   }
 }
 
 class ScaledProduct {
  public:
-  /// `int8_block` is 0 for activations that stay floats.
-  ScaledProduct(const Problem& problem, const Host& host, size_t int8_block)
+  ScaledProduct(const Problem& problem, const Host& host, Method method)
       : task_(problem),
-        int8_block_(int8_block),
-        tiles_(tiles_for(task_, int8_block > 0)),
+        int8_block_(method == Method::floats ? 0 : ops::int8_activation_block(problem)),
+        kernels_(kernels_for(task_, method)),
         weights_(task_, lanes),
         changing_inputs_(ops::has_constant_weights(problem) ? 0 : problem.inputs.size()),
         biases_(problem, task_.bias_input, task_.out_channels(), 0),
         input_(task_.input.dtype),
-        output_(task_.output.dtype),
+        store_sums_(with_float_storage(task_.output.dtype, []<class Out>() { return &store_sums<Out>; })),
         padded_depth_(weights_.slices * ops::slice_elements),
-        row_bytes_(int8_block > 0 ? weights_.slices * sizeof(QuantizedSlice) : padded_depth_ * sizeof(float)),
-        band_rows_(std::min(round_up(ceil_div(band_bytes, row_bytes_), tile_heights[0]), task_.rows())),
+        row_bytes_(weights_.slices * slice_bytes()),
+        padded_rows_(round_up(task_.rows(), has_matrices() ? matrix_rows : 1)),
+        band_rows_(choose_band_rows()),
         bands_per_set_(ceil_div(task_.rows(), band_rows_)),
         by_panel_(host, task_.weight_sets * weights_.per_set, lanes * padded_depth_),
         by_row_(host, task_.weight_sets * task_.rows(), padded_depth_),
         by_band_and_panel_(host, task_.weight_sets * bands_per_set_ * weights_.per_set, band_rows_ * padded_depth_),
-        rows_(1, task_.weight_sets * task_.rows() * row_bytes_),
-        unquantized_(by_row_.parts(), int8_block > 0 ? padded_depth_ : 0) {
+        rows_(1, task_.weight_sets * padded_rows_ * row_bytes_),
+        unquantized_(by_row_.parts(), int8_block_ > 0 ? padded_depth_ : 0),
+        quantized_(by_row_.parts(), has_matrices() ? weights_.slices : 0),
+        unpacked_(by_band_and_panel_.parts(), has_matrices() ? stretch_slices : 0),
+        sums_(by_band_and_panel_.parts(), band_rows_ * lanes) {
     if (changing_inputs_ == 0) pack_weights(problem.constants);
   }
 
@@ -109,14 +142,33 @@ class ScaledProduct {
     by_row_.run([&](size_t begin, size_t end, size_t part) {
       for (size_t row = begin; row < end; ++row) convert_activations(arguments.inputs[0], row, part);
     });
-    by_band_and_panel_.run([&](size_t begin, size_t end, size_t /*part*/) {
-      for (size_t i = begin; i < end; ++i)
-        multiply_band(i / weights_.per_set, i % weights_.per_set, biases, arguments.output);
+    by_band_and_panel_.run([&](size_t begin, size_t end, size_t part) {
+      const size_t panels = weights_.per_set;
+      kernels_.begin();
+      for (size_t band = begin / panels; band * panels < end; ++band)
+        multiply_band(band, std::max(begin, band * panels) - band * panels, std::min(end - band * panels, panels),
+                      biases, arguments.output, part);
+      kernels_.end();
     });
   }
 
  private:
-  static constexpr size_t band_bytes = 256U << 10U;
+  /// Whole blocks of any format, and about half of the L1 cache when unpacked.
+  static constexpr size_t stretch_slices = 32;
+
+  [[nodiscard]] bool has_matrices() const { return kernels_.unpack != nullptr; }
+
+  [[nodiscard]] size_t slice_bytes() const {
+    if (has_matrices()) return sizeof(TileSlice) / matrix_rows;
+    return int8_block_ > 0 ? sizeof(QuantizedSlice) : ops::slice_elements * sizeof(float);
+  }
+
+  /// Bands of equal heights, and of whole tiles. A panel's sums for a band should stay in the L1 cache.
+  [[nodiscard]] size_t choose_band_rows() const {
+    const size_t bands = ceil_div(task_.rows(), std::min<size_t>(ceil_div(band_cache_bytes(), row_bytes_), 256));
+    return std::min(round_up(ceil_div(task_.rows(), bands), has_matrices() ? matrix_rows : tile_heights[0]),
+                    padded_rows_);
+  }
 
   void pack_weights(std::span<const void* const> data) const {
     by_panel_.run([&](size_t begin, size_t end, size_t /*part*/) {
@@ -124,48 +176,75 @@ class ScaledProduct {
     });
   }
 
-  /// Nothing is ever written past the depth, so the padding stays 0.
+  /// Nothing is ever written past the depth or the last row, so the padding stays 0.
   void convert_activations(Address input, size_t row, size_t part) const {
-    std::byte* to = rows_[0] + row * row_bytes_;
+    const size_t place = row / task_.rows() * padded_rows_ + row % task_.rows();
+    std::byte* to = rows_[0] + place * row_bytes_;
     float* floats = int8_block_ > 0 ? unquantized_[part] : reinterpret_cast<float*>(to);
-    input_.read(input, row * task_.depth(), task_.depth(), floats);
-    for (size_t k = 0; int8_block_ > 0 && k < padded_depth_; k += int8_block_)
-      quantize_block(floats + k, std::min(int8_block_, padded_depth_ - k),
-                     reinterpret_cast<QuantizedSlice*>(to) + k / ops::slice_elements);
+    const bool in_place = int8_block_ > 0 && task_.input.dtype == DataType::f32 && task_.depth() == padded_depth_;
+    if (!in_place) input_.read(input, row * task_.depth(), task_.depth(), floats);
+    if (int8_block_ == 0) return;
+    kernels_.quantize(in_place ? input.host<const float>() + row * padded_depth_ : floats, padded_depth_, int8_block_,
+                      kernels_.weight_offset,
+                      has_matrices() ? quantized_[part] : reinterpret_cast<QuantizedSlice*>(to));
+    for (size_t slice = 0; has_matrices() && slice < weights_.slices; ++slice)
+      tile_at(place)[slice].set_row(place % matrix_rows, quantized_[part][slice]);
   }
 
-  void multiply_band(size_t band, size_t panel_in_set, const float* biases, Address output) const {
+  [[nodiscard]] TileSlice* tile_at(size_t row) const {
+    return reinterpret_cast<TileSlice*>(rows_[0]) + row / matrix_rows * weights_.slices;
+  }
+  [[nodiscard]] PanelView view_of(size_t panel) const {
+    return {weights_.blocks(panel), weights_.groups(panel), weights_.group_shift};
+  }
+
+  /// By the panels of its set from `begin` up to `end`.
+  void multiply_band(size_t band, size_t begin, size_t end, const float* biases, Address output, size_t part) const {
     const size_t set = band / bands_per_set_;
-    const size_t panel = set * weights_.per_set + panel_in_set;
-    const size_t column = panel_in_set * lanes;
-    size_t row = set * task_.rows() + band % bands_per_set_ * band_rows_;
-    const size_t end = std::min(row + band_rows_, (set + 1) * task_.rows());
-    alignas(cache_line_bytes) std::array<float, tile_heights[0] * lanes> sums;
-    for (size_t form = 0; form < tiles_.size(); ++form) {
-      while (row + tile_heights[form] <= end) {
-        tiles_[form]({{weights_.blocks(panel), weights_.groups(panel), weights_.group_shift},
-                      weights_.slices,
-                      rows_[0] + row * row_bytes_,
-                      sums.data()});
-        for (float* own = sums.data(); own < sums.data() + tile_heights[form] * lanes; own += lanes, ++row) {
-          store(clamp_or_nan(load(own) + load(biases + column), splat(task_.clamp[0]), splat(task_.clamp[1])), own);
-          output_.write(own, output, row * task_.out_channels() + column,
-                        std::min(lanes, task_.out_channels() - column));
-        }
-      }
+    const size_t row = band % bands_per_set_ * band_rows_;
+    const size_t rows = std::min(band_rows_, task_.rows() - row);
+    for (size_t i = begin; i < end; ++i) {
+      const size_t panel = set * weights_.per_set + i;
+      has_matrices() ? multiply_matrices(panel, set * padded_rows_ + row, rows, part)
+                     : multiply_tiles(panel, set * padded_rows_ + row, rows, part);
+      store_sums_(task_, sums_[part], rows, std::min(lanes, task_.out_channels() - i * lanes), biases + i * lanes,
+                  output, (set * task_.rows() + row) * task_.out_channels() + i * lanes);
+    }
+  }
+
+  void multiply_tiles(size_t panel, size_t first_row, size_t rows, size_t part) const {
+    for (size_t form = 0, row = 0; form < tile_heights.size(); ++form) {
+      for (; row + tile_heights[form] <= rows; row += tile_heights[form])
+        kernels_.tiles[form](
+            {view_of(panel), weights_.slices, rows_[0] + (first_row + row) * row_bytes_, sums_[part] + row * lanes});
+    }
+  }
+
+  void multiply_matrices(size_t panel, size_t first_row, size_t rows, size_t part) const {
+    const size_t tiles = ceil_div(rows, matrix_rows);
+    std::memset(sums_[part], 0, tiles * matrix_rows * lanes * sizeof(float));
+    for (size_t first = 0; first < weights_.slices; first += stretch_slices) {
+      const size_t count = std::min(stretch_slices, weights_.slices - first);
+      kernels_.unpack(view_of(panel), first, count, unpacked_[part]);
+      Prefetcher next(weights_.blocks_from(panel, first + count, std::min(stretch_slices, weights_.slices)),
+                      tiles * count);
+      for (size_t row = 0; row < rows; row += matrix_rows)
+        kernels_.multiply_stretch(
+            {tile_at(first_row + row) + first, unpacked_[part], count, sums_[part] + row * lanes, next});
     }
   }
 
   ops::ProductTask task_;
-  size_t int8_block_;
-  Tiles tiles_;
+  size_t int8_block_;  ///< 0 for activations that stay floats.
+  ScaledKernels kernels_;
   WeightPanels weights_;
   size_t changing_inputs_;  ///< All the inputs, if the weights must be packed on every run; else 0.
   OptionalRow biases_;
   FloatRows input_;
-  FloatRows output_;
+  decltype(&store_sums<float>) store_sums_;
   size_t padded_depth_;
-  size_t row_bytes_;  ///< Of converted activations.
+  size_t row_bytes_;    ///< Of converted activations.
+  size_t padded_rows_;  ///< Of a set, in whole tiles for matrices.
   size_t band_rows_;
   size_t bands_per_set_;
   Partition by_panel_;
@@ -173,23 +252,35 @@ class ScaledProduct {
   Partition by_band_and_panel_;
   Scratch<std::byte> rows_;
   Scratch<float> unquantized_;
+  Scratch<QuantizedSlice> quantized_;
+  Scratch<UnpackedSlice> unpacked_;
+  Scratch<float> sums_;
 };
-
-Kernel build(const Problem& problem, const Host& host, size_t int8_block) {
-  return [product = std::make_shared<ScaledProduct>(problem, host, int8_block)](const Arguments& arguments) {
-    product->run(arguments);
-  };
-}
 
 }  // namespace
 
 Variants scaled_product(const Problem& problem, const Host& host) {
   Variants variants;
-  if (const size_t block = ops::int8_activation_block(problem); block > 0) {
-    const Arithmetic needed{.operands = Arithmetic::Operands::int8, .int8_block = problem.allowed.int8_block};
-    variants.push_back({"int8_dot", [&, block] { return build(problem, host, block); }, [needed] { return needed; }});
-  }
-  variants.push_back({"unpacked_floats", [&] { return build(problem, host, 0); }});
+  const auto offer = [&](const char* name, Method method, bool first = false) {
+    const auto build = [&, method]() -> Kernel {
+      return [product = std::make_shared<ScaledProduct>(problem, host, method)](const Arguments& arguments) {
+        product->run(arguments);
+      };
+    };
+    const Arithmetic int8{.operands = Arithmetic::Operands::int8, .int8_block = problem.allowed.int8_block};
+    variants.insert(first ? variants.begin() : variants.end(),
+                    {name, build, [=] { return method == Method::floats ? Arithmetic{} : int8; }});
+  };
+  offer("unpacked_floats", Method::floats);
+  if (ops::int8_activation_block(problem) == 0) return variants;
+  offer("int8_dot", Method::codes, true);
+  const bool many_rows = ops::ProductTask(problem).rows() >= 12;
+#if HWY_ARCH_X86
+  if (may_have_amx && has_amx()) offer("int8_matrices", Method::matrices, many_rows);
+  offer("int8_matrices_portable", Method::plain_matrices);
+#else
+  if (has_byte_matrices()) offer("int8_matrices", Method::matrices, many_rows);
+#endif
   return variants;
 }
 

@@ -7,8 +7,7 @@
 #define OPSWEEP_NEON_SCALED_TILES_H
 #endif
 
-#include <array>
-
+#include "neon/quantized_slices.h"
 #include "neon/simd/code_dot.h"
 #include "neon/simd/simd.h"
 #include "neon/weight_formats.h"
@@ -16,14 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace opsweep::cpu::HWY_NAMESPACE {
 namespace {
-
-/// One row's slice of activations as int8. The real value of a code is `step` times it.
-struct QuantizedSlice {
-  std::array<int32_t, ops::slice_elements / 4> codes;
-  std::array<float, 2> half_sums;  ///< Of the codes of each 16.
-  float sum;
-  float step;
-};
 
 struct TileProduct {
   PanelView panel;
@@ -39,11 +30,11 @@ void multiply_floats(const TileProduct& tile) {
   // One row has an accumulator for each byte of a word, to hide the latency of an addition.
   constexpr size_t chains = Height == 1 ? 4 : 1;
   Floats sums[Height * chains];
-  for (Floats& sum : sums) sum = hn::Zero(df);
+  OPSWEEP_UNROLL for (Floats& sum : sums) sum = hn::Zero(df);
   const size_t row_length = tile.slices * ops::slice_elements;
   const auto* x = static_cast<const float*>(tile.rows);
   for (size_t slice = 0; slice < tile.slices; ++slice) {
-    const Format format{{tile.panel, slice}};
+    const Format format{{tile.panel, slice / Format::block_slices, slice % Format::block_slices}};
     format.prefetch();
     Scaling scaling = format.scaling(0);
 #pragma GCC unroll 1
@@ -65,33 +56,46 @@ void multiply_floats(const TileProduct& tile) {
 
 /// Each run's codes meet in an exact integer sum, which then takes the offset and both scales once.
 template <class Format, size_t Height, bool Native>
-void multiply_codes(const TileProduct& tile) {
-  using Dot = CodeDot<Format::full_bytes, Native>;
+HWY_INLINE void add_slice(Floats* sums, const Format& format, const QuantizedSlice* x, size_t slices) {
+  using Dot = CodeDot<Format::largest, Native>;
   constexpr size_t words = Format::run_length / 4;
+  constexpr bool has_starts = Format::offset_kind == OffsetKind::fixed && Format::fixed_offset + Dot::bias != 0;
+  format.prefetch();
+  OPSWEEP_UNROLL for (size_t run = 0; run < 8 / words; ++run) {
+    Ints dots[Height];
+    OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) dots[row] =
+        splat(has_starts ? x[row * slices].starts[run] : 0);
+    OPSWEEP_UNROLL for (size_t first = run * words; first < (run + 1) * words; first += 4) {
+      Ints codes[4];
+      OPSWEEP_UNROLL for (size_t i = 0; i < 4; ++i) codes[i] = Dot::prepare(format.codes(first + i));
+      OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) dots[row] =
+          Dot::accumulate(dots[row], codes, &x[row * slices].codes[first]);
+    }
+    Scaling scaling = format.scaling(run);
+    if (Dot::bias != 0) scaling.offset += splat(static_cast<float>(Dot::bias));
+    OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) {
+      const QuantizedSlice& own = x[row * slices];
+      const Floats in_steps = scaled_dot<Format::offset_kind>(dots[row], scaling, splat(own.sums[run]));
+      sums[row] = hn::MulAdd(in_steps, splat(own.step), sums[row]);
+    }
+  }
+}
+
+template <class Format, size_t Height, bool Native>
+void multiply_codes(const TileProduct& tile) {
   Floats sums[Height];
-  for (Floats& sum : sums) sum = hn::Zero(df);
-  for (size_t slice = 0; slice < tile.slices; ++slice) {
-    const Format format{{tile.panel, slice}};
-    format.prefetch();
-    const QuantizedSlice* x = static_cast<const QuantizedSlice*>(tile.rows) + slice;
-    OPSWEEP_UNROLL for (size_t run = 0; run < 8 / words; ++run) {
-      Ints dots[Height];
-      for (Ints& dot : dots) dot = hn::Zero(di);
-      OPSWEEP_UNROLL for (size_t i = run * words; i < (run + 1) * words; ++i) {
-        const Ints codes = Dot::prepare(format.codes(i));
-        OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) dots[row] =
-            Dot::accumulate(dots[row], codes, splat(x[row * tile.slices].codes[i]));
-      }
-      const Scaling scaling = format.scaling(run);
-      const Floats offset = Format::full_bytes ? scaling.offset + splat(Dot::bias) : scaling.offset;
-      OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) {
-        const QuantizedSlice& own = x[row * tile.slices];
-        const Floats code_sum = splat(words == 8 ? own.sum : own.half_sums[run]);
-        const Floats dot = to_float(dots[row]);
-        const Floats in_steps = Format::has_minimum ? hn::NegMulAdd(offset, code_sum, dot * scaling.scale)
-                                                    : hn::NegMulAdd(offset, code_sum, dot) * scaling.scale;
-        sums[row] = hn::MulAdd(in_steps, splat(own.step), sums[row]);
-      }
+  OPSWEEP_UNROLL for (Floats& sum : sums) sum = hn::Zero(df);
+  const auto* x = static_cast<const QuantizedSlice*>(tile.rows);
+  for (size_t block = 0; block < tile.slices / Format::block_slices; ++block) {
+    const auto add = [&](size_t slice) OPSWEEP_INLINE {
+      add_slice<Format, Height, Native>(sums, Format{{tile.panel, block, slice}}, x++, tile.slices);
+    };
+    // For one row most of the work is unpacking, which is far quicker where a slice's place is a constant.
+    if constexpr (Height == 1) {
+      OPSWEEP_UNROLL for (size_t slice = 0; slice < Format::block_slices; ++slice) add(slice);
+    } else {
+#pragma GCC unroll 1
+      for (size_t slice = 0; slice < Format::block_slices; ++slice) add(slice);
     }
   }
   OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) store(sums[row], tile.sums + row * lanes);

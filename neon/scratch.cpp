@@ -1,5 +1,7 @@
 #include "neon/scratch.h"
 
+#include <sys/mman.h>
+
 #include <cstddef>
 #include <cstring>
 #include <memory>
@@ -10,9 +12,14 @@
 namespace opsweep::cpu {
 
 std::shared_ptr<void> allocate_scratch(std::size_t bytes) {
-  constexpr std::align_val_t alignment{cache_line_bytes};
-  return {std::memset(operator new(bytes, alignment), 0, bytes),
-          [](void* memory) { operator delete(memory, alignment); }};
+  // Huge pages spare the TLB, and spread what should fit in the L2 cache evenly over its sets.
+  constexpr std::size_t huge_page = 2U << 20U;
+  const bool large = bytes >= huge_page / 2;
+  const std::align_val_t alignment{large ? huge_page : cache_line_bytes};
+  const std::size_t reserved = large ? round_up(bytes, huge_page) : bytes;
+  void* memory = operator new(reserved, alignment);
+  if (large) madvise(memory, reserved, MADV_HUGEPAGE);
+  return {std::memset(memory, 0, bytes), [alignment](void* own) { operator delete(own, alignment); }};
 }
 
 }  // namespace opsweep::cpu

@@ -7,6 +7,7 @@ namespace opsweep::cpu {
 struct Target {
   std::string name;
   VariantsFunction variants;  ///< For any operator; none if it has no CPU kernel.
+  double (*peak_rate)(DataType factors, const Host&);
 };
 
 /// Those that were compiled and that this processor runs, best first.

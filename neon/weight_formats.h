@@ -3,8 +3,8 @@
 // A format is a view of one slice, 32 weights along the depth, and has:
 //   codes(i)     Four neighbouring codes in each lane, a byte each: those from 4 i on.
 //   scaling(r)   What turns the codes of run r into weights. A run is the `run_length` weights that share a scale.
-//   full_bytes   Whether the codes are any int8. Otherwise they are 0 to 63.
-//   has_minimum  Whether a weight is code * scale - offset. Otherwise it is (code - offset) * scale.
+//   largest      The codes are 0 to this, or for 128, any int8.
+//   offset_kind  How the offset enters a weight. If it is `fixed`, it is `fixed_offset`.
 #if defined(OPSWEEP_NEON_WEIGHT_FORMATS_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef OPSWEEP_NEON_WEIGHT_FORMATS_H
 #undef OPSWEEP_NEON_WEIGHT_FORMATS_H
@@ -21,6 +21,12 @@ HWY_BEFORE_NAMESPACE();
 namespace opsweep::cpu::HWY_NAMESPACE {
 namespace {
 
+enum class OffsetKind {
+  fixed,    ///< (code - offset) * scale, with one offset for the whole format.
+  own,      ///< The same, with an offset for each run.
+  minimum,  ///< code * scale - offset.
+};
+
 struct Scaling {
   Floats scale;
   Floats offset;
@@ -36,29 +42,50 @@ struct PanelView {
 /// `mask` in each of the four bytes.
 HWY_INLINE Ints in_each_byte(uint32_t mask) { return splat(static_cast<int32_t>(mask * 0x01010101U)); }
 
+// Unlike Highway's shifts, these become the quicker instructions with an immediate once a loop is unrolled.
+using PlainInts = int32_t __attribute__((vector_size(4 * lanes)));
+HWY_INLINE Ints shifted_right(Ints v, size_t bits) {
+  return Ints{reinterpret_cast<decltype(v.raw)>(reinterpret_cast<PlainInts>(v.raw) >> static_cast<int>(bits))};
+}
+HWY_INLINE Ints shifted_left(Ints v, size_t bits) {
+  return Ints{reinterpret_cast<decltype(v.raw)>(reinterpret_cast<PlainInts>(v.raw) << static_cast<int>(bits))};
+}
+
 /// The same bits of each of the four bytes.
 HWY_INLINE Ints field_of_bytes(Ints word, size_t shift, uint32_t mask) {
-  return hn::ShiftRightSame(word, static_cast<int>(shift)) & in_each_byte(mask);
+#if !HWY_ARCH_X86
+  // NEON can shift bytes, and then the top bits need no mask.
+  if (__builtin_constant_p(shift) && shift == 4 && mask == 15)
+    return hn::BitCast(di, hn::ShiftRight<4>(hn::BitCast(db, word)));
+#endif
+  return shifted_right(word, shift) & in_each_byte(mask);
+}
+
+/// Likewise, but the bits then stand above a nibble.
+HWY_INLINE Ints moved_to_bit_4(Ints word, size_t shift, uint32_t mask) {
+  return (shift < 4 ? shifted_left(word, 4 - shift) : shifted_right(word, shift - 4)) & in_each_byte(mask << 4U);
 }
 
 template <DataType Type>
 class SliceView {
  public:
   static constexpr size_t run_length = 32;
-  static constexpr bool full_bytes = false;
-  static constexpr bool has_minimum = false;
+  static constexpr size_t largest = 15;
+  static constexpr OffsetKind offset_kind = OffsetKind::fixed;
+  static constexpr int32_t fixed_offset = 0;
+  static constexpr size_t block_slices = ops::block_words(Type).slices;
 
-  HWY_INLINE SliceView(const PanelView& panel, size_t slice)
-      : within(slice % layout.slices),
+  HWY_INLINE SliceView(const PanelView& panel, size_t block, size_t slice_in_block)
+      : within(slice_in_block),
         panel_(panel),
-        slice_(slice),
-        block_(panel.blocks + slice / layout.slices * panel_block_bytes(layout, lanes)) {}
+        slice_(block * block_slices + slice_in_block),
+        block_(panel.blocks + block * panel_block_bytes(layout, lanes)) {}
 
   /// A slice's share of a block, some way ahead.
   HWY_INLINE void prefetch() const {
     constexpr size_t share = panel_block_bytes(layout, lanes) / layout.slices;
-    for (size_t byte = 0; byte < share; byte += cache_line_bytes)
-      prefetch_cache_line(block_, within * share + byte + prefetch_bytes);
+    OPSWEEP_UNROLL for (size_t byte = 0; byte < share; byte += cache_line_bytes)
+        prefetch_cache_line(block_, within * share + byte + prefetch_bytes);
   }
 
  protected:
@@ -94,27 +121,29 @@ class SliceView {
 // The formats are aggregates, because GCC compiles an inherited constructor without the target's instructions.
 
 struct FormatQ8 : SliceView<DataType::q8_0> {
-  static constexpr bool full_bytes = true;
+  static constexpr size_t largest = 128;
   [[nodiscard]] HWY_INLINE Ints codes(size_t i) const { return word(i); }
   [[nodiscard]] HWY_INLINE Scaling scaling(size_t /*run*/) const { return {short_field<Half>(), hn::Zero(df)}; }
 };
 
 struct FormatQ4 : SliceView<DataType::q4_0> {
+  static constexpr int32_t fixed_offset = 8;
   [[nodiscard]] HWY_INLINE Ints codes(size_t i) const { return nibbles(0, i); }
   [[nodiscard]] HWY_INLINE Scaling scaling(size_t /*run*/) const { return {short_field<Half>(), splat(8.0F)}; }
 };
 
+/// place_block has put the fifth bits of word i's codes in bit i of each byte.
 struct FormatQ5 : SliceView<DataType::q5_0> {
-  [[nodiscard]] HWY_INLINE Ints codes(size_t i) const {
-    // The product puts four bits, one for each code, into bit 4 of each byte.
-    const Ints fifth_bits = hn::ShiftRightSame(word(0), static_cast<int>(4 * i)) & splat(15);
-    return nibbles(1, i) | ((fifth_bits * splat(0x02040810)) & in_each_byte(16));
-  }
+  static constexpr size_t largest = 31;
+  static constexpr int32_t fixed_offset = 16;
+  [[nodiscard]] HWY_INLINE Ints codes(size_t i) const { return nibbles(1, i) | moved_to_bit_4(word(0), i, 1); }
   [[nodiscard]] HWY_INLINE Scaling scaling(size_t /*run*/) const { return {short_field<Half>(), splat(16.0F)}; }
 };
 
 /// A table gives twice each value, plus 12.
 struct FormatMxfp4 : SliceView<DataType::mxfp4> {
+  static constexpr size_t largest = 24;
+  static constexpr int32_t fixed_offset = 12;
   [[nodiscard]] HWY_INLINE Ints codes(size_t i) const {
     alignas(16) static constexpr uint8_t table[16]{12, 13, 14, 15, 16, 18, 20, 24, 12, 11, 10, 9, 8, 6, 4, 0};
     return hn::BitCast(di, hn::TableLookupBytes(hn::LoadDup128(db, table), hn::BitCast(db, nibbles(0, i))));
@@ -129,12 +158,13 @@ struct FormatMxfp4 : SliceView<DataType::mxfp4> {
 /// q4_k and q5_k. Word 0 has two f16s, and words 1 to 3 the 6-bit scales and minimums.
 template <DataType Type, class Base = SliceView<Type>>
 struct FormatK : Base {
-  static constexpr bool has_minimum = true;
+  static constexpr size_t largest = Type == DataType::q5_k ? 31 : 15;
+  static constexpr OffsetKind offset_kind = OffsetKind::minimum;
 
   [[nodiscard]] HWY_INLINE Ints codes(size_t i) const {
     const size_t j = Base::within;
     const Ints low = field_of_bytes(Base::word((Type == DataType::q5_k ? 12 : 4) + j / 2 * 8 + i), j % 2 * 4, 15);
-    return Type == DataType::q5_k ? low | hn::ShiftLeft<4>(field_of_bytes(Base::word(4 + i), j, 1)) : low;
+    return Type == DataType::q5_k ? low | moved_to_bit_4(Base::word(4 + i), j, 1) : low;
   }
 
   [[nodiscard]] HWY_INLINE Scaling scaling(size_t /*run*/) const {
@@ -144,27 +174,29 @@ struct FormatK : Base {
 
  private:
   [[nodiscard]] HWY_INLINE Floats six_bits(size_t which) const {
-    const auto shift = static_cast<int>(Base::within % 4 * 8);
-    const Ints byte = hn::ShiftRightSame(Base::word(1 + which), shift);
+    const size_t shift = Base::within % 4 * 8;
+    const Ints byte = shifted_right(Base::word(1 + which), shift);
     if (Base::within < 4) return to_float(byte & splat(63));
-    const Ints low = hn::ShiftRightSame(Base::word(3), shift + 4 * static_cast<int>(which)) & splat(15);
+    const Ints low = shifted_right(Base::word(3), shift + 4 * which) & splat(15);
     return to_float(low | (hn::ShiftRight<2>(byte) & splat(48)));
   }
 };
 
 struct FormatQ6K : SliceView<DataType::q6_k> {
   static constexpr size_t run_length = 16;
+  static constexpr size_t largest = 63;
+  static constexpr int32_t fixed_offset = 32;
 
   [[nodiscard]] HWY_INLINE Ints codes(size_t i) const {
     const size_t half = within / 4;
     const size_t quarter = within % 4;
-    const Ints high = field_of_bytes(word(32 + 8 * half + i), 2 * quarter, 3);
-    return field_of_bytes(word(16 * half + quarter % 2 * 8 + i), quarter / 2 * 4, 15) | hn::ShiftLeft<4>(high);
+    const Ints high = moved_to_bit_4(word(32 + 8 * half + i), 2 * quarter, 3);
+    return field_of_bytes(word(16 * half + quarter % 2 * 8 + i), quarter / 2 * 4, 15) | high;
   }
 
   [[nodiscard]] HWY_INLINE Scaling scaling(size_t run) const {
     const size_t byte = 2 * within + run;
-    const Ints scale = hn::ShiftRight<24>(hn::ShiftLeftSame(word(48 + byte / 4), static_cast<int>(24 - byte % 4 * 8)));
+    const Ints scale = hn::ShiftRight<24>(shifted_left(word(48 + byte / 4), 24 - byte % 4 * 8));
     return {short_field<Half>() * to_float(scale), splat(32.0F)};
   }
 };
@@ -173,12 +205,14 @@ struct FormatQ6K : SliceView<DataType::q6_k> {
 template <size_t RunLength>
 struct FormatUint4 : SliceView<DataType::uint4> {
   static constexpr size_t run_length = RunLength;
+  static constexpr OffsetKind offset_kind = OffsetKind::own;
   [[nodiscard]] HWY_INLINE Ints codes(size_t i) const { return nibbles(0, i); }
   [[nodiscard]] HWY_INLINE Scaling scaling(size_t run) const { return group_at(run * RunLength); }
 };
 
 struct FormatInt8 : SliceView<DataType::qasymm8_signed> {
-  static constexpr bool full_bytes = true;
+  static constexpr OffsetKind offset_kind = OffsetKind::own;
+  static constexpr size_t largest = 128;
   [[nodiscard]] HWY_INLINE Ints codes(size_t i) const { return word(i); }
   [[nodiscard]] HWY_INLINE Scaling scaling(size_t /*run*/) const { return group_at(0); }
 };
@@ -186,11 +220,19 @@ struct FormatInt8 : SliceView<DataType::qasymm8_signed> {
 /// Weight `byte` of the four whose codes are in `codes`.
 template <class Format>
 HWY_INLINE Floats weight_of(Ints codes, size_t byte, const Scaling& scaling) {
-  const auto shift = static_cast<int>(8 * byte);
-  const Floats code = to_float(Format::full_bytes ? hn::ShiftRight<24>(hn::ShiftLeftSame(codes, 24 - shift))
-                                                  : hn::ShiftRightSame(codes, shift) & splat(0xFF));
-  return Format::has_minimum ? hn::MulSub(code, scaling.scale, scaling.offset)
-                             : (code - scaling.offset) * scaling.scale;
+  const Floats code = to_float(Format::largest == 128 ? hn::ShiftRight<24>(shifted_left(codes, 24 - 8 * byte))
+                                                      : shifted_right(codes, 8 * byte) & splat(0xFF));
+  return Format::offset_kind == OffsetKind::minimum ? hn::MulSub(code, scaling.scale, scaling.offset)
+                                                    : (code - scaling.offset) * scaling.scale;
+}
+
+/// A run's product in steps of the activations, from the exact sum of its codes' products and the sum of the
+/// activations' codes. A fixed offset must have been taken away already.
+template <OffsetKind Kind>
+HWY_INLINE Floats scaled_dot(Ints dot, const Scaling& scaling, Floats code_sum) {
+  if (Kind == OffsetKind::fixed) return to_float(dot) * scaling.scale;
+  return Kind == OffsetKind::own ? hn::NegMulAdd(scaling.offset, code_sum, to_float(dot)) * scaling.scale
+                                 : hn::NegMulAdd(scaling.offset, code_sum, to_float(dot) * scaling.scale);
 }
 
 /// Returns `visit.operator()<Format>()` for one of GGUF's formats.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdint>
 #include <cstring>
 
 namespace opsweep::cpu {
@@ -20,11 +21,23 @@ Slice with_split_nibbles(const Slice& stored) {
   return split;
 }
 
+/// q5_0 has the fifth bit of code k in bit k. Kernels want it in bit k / 4 of byte k % 4.
+void transpose_fifth_bits(std::byte* word) {
+  std::uint32_t stored = 0;
+  std::memcpy(&stored, word, 4);
+  std::uint32_t moved = 0;
+  // The product spreads four bits over the bytes.
+  for (std::uint32_t i = 0; i < 8; ++i) moved |= ((stored >> 4 * i & 15U) * 0x00204081U & 0x01010101U) << i;
+  std::memcpy(word, &moved, 4);
+}
+
 }  // namespace
 
-void place_block(ops::BlockWords block, const std::byte* from, std::size_t lane, std::size_t lanes, std::byte* to) {
+void place_block(DataType type, const std::byte* from, std::size_t lane, std::size_t lanes, std::byte* to) {
+  const ops::BlockWords block = ops::block_words(type);
   for (std::size_t word = 0; word < block.words; ++word)
     std::memcpy(to + 4 * (word * lanes + lane), from + block.first_word_byte + 4 * word, 4);
+  if (type == DataType::q5_0) transpose_fifth_bits(to + 4 * lane);
   std::byte* short_field = to + 4 * block.words * lanes + 2 * lane;
   for (std::size_t i = 0; i < block.short_bytes; ++i) short_field[i] = from[block.short_byte + i];
 }
@@ -40,6 +53,13 @@ WeightPanels::WeightPanels(const ops::ProductTask& task, std::size_t lanes)
       group_count_(task.scales_input != 0 ? ((slices * ops::slice_elements - 1) >> group_shift) + 1 : 0),
       blocks_(1, task.weight_sets * per_set * panel_bytes_),
       groups_(1, task.weight_sets * per_set * group_count_ * 2 * lanes) {}
+
+std::span<const std::byte> WeightPanels::blocks_from(std::size_t panel, std::size_t slice, std::size_t count) const {
+  const std::size_t all = task_.weight_sets * per_set * panel_bytes_;
+  const std::size_t slice_bytes = panel_bytes_ / slices;
+  const std::size_t first = std::min(panel * panel_bytes_ + slice * slice_bytes, all);
+  return {blocks_[0] + first, std::min(count * slice_bytes, all - first)};
+}
 
 void WeightPanels::pack(std::span<const void* const> data, std::size_t panel) const {
   const std::size_t columns = task_.out_channels();
@@ -67,14 +87,14 @@ void WeightPanels::pack_column(const std::byte* weights, std::size_t column, std
   for (std::size_t at = 0; at < slices / block_.slices * block_.bytes();
        at += block_.bytes(), to += panel_block_bytes(block_, lanes_)) {
     if (is_block_format(task_.weights.dtype)) {
-      place_block(block_, row + at, lane, lanes_, to);
+      place_block(task_.weights.dtype, row + at, lane, lanes_, to);
       continue;
     }
     // The row may end within the slice. The activations are 0 from there on.
     Slice slice{};
     for (std::size_t i = 0; i < std::min(block_.bytes(), row_bytes - at); ++i) slice[i] = row[(at + i) * step];
     if (task_.weights.dtype == DataType::uint4) slice = with_split_nibbles(slice);
-    place_block(block_, slice.data(), lane, lanes_, to);
+    place_block(task_.weights.dtype, slice.data(), lane, lanes_, to);
   }
 }
 

@@ -21,7 +21,7 @@ constexpr std::size_t panel_block_bytes(ops::BlockWords block, std::size_t lanes
 }
 
 /// Copies a stored block into one lane of a panel's block.
-void place_block(ops::BlockWords block, const std::byte* from, std::size_t lane, std::size_t lanes, std::byte* to);
+void place_block(DataType type, const std::byte* from, std::size_t lane, std::size_t lanes, std::byte* to);
 
 class WeightPanels {
  public:
@@ -32,6 +32,8 @@ class WeightPanels {
   void pack(std::span<const void* const> data, std::size_t panel) const;
 
   [[nodiscard]] const std::byte* blocks(std::size_t panel) const { return blocks_[0] + panel * panel_bytes_; }
+  /// The blocks of `count` slices from `slice` of a panel on, which may go on into later panels.
+  [[nodiscard]] std::span<const std::byte> blocks_from(std::size_t panel, std::size_t slice, std::size_t count) const;
   [[nodiscard]] const float* groups(std::size_t panel) const { return groups_[0] + panel * group_count_ * 2 * lanes_; }
 
   std::size_t per_set;

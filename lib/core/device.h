@@ -68,6 +68,9 @@ class Device {
   /// Nanoseconds for one run.
   virtual double time(const Kernel& kernel, const Arguments& arguments) = 0;
 
+  /// As Backend::peak_rate.
+  virtual double peak_rate(DataType /*factors*/) { return 0; }
+
   /// The device that owns the memory. Tensors pass between backends that share one.
   virtual Device& hardware() { return *this; }
 };

@@ -38,6 +38,15 @@ std::uint64_t host_bytes() {
   return static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
 }
 
+/// The narrowest type that a kernel may multiply in. Empty for an operator that is not made of products.
+std::optional<DataType> product_factors(const Case& valid, const Arithmetic& allowed) {
+  const std::string& op = valid.operation.name;
+  if (op != "matmul" && op != "conv2d" && op != "attention") return std::nullopt;
+  const DataType type = valid.inputs[0].dtype;
+  if (is_quantized(type) || allowed.operands == Arithmetic::Operands::int8) return DataType::qasymm8_signed;
+  return type == DataType::bf16 || allowed.operands == Arithmetic::Operands::bf16 ? DataType::bf16 : DataType::f32;
+}
+
 }  // namespace
 
 /// One case on its way through every backend.
@@ -414,6 +423,8 @@ class Pipeline::CaseRun {
     kernels.clear();
     announce(Phase::prepare, entry);
     pipeline_.stopwatch_.compare_with_copy(runner, timing);
+    if (const auto factors = product_factors(case_, entry.arithmetic); factors && runner.info().memory == Memory::host)
+      pipeline_.stopwatch_.compare_with_peak(*factors, timing);
     entry.result.timing = timing;
   }
 
@@ -429,8 +440,10 @@ class Pipeline::CaseRun {
     Runner& runner = pipeline_.runner(entry.backend);
     const Cache cache = method_.timing.value_or(TimingOptions{}).cache;
     TimedCalls calls(runner, case_, kernels, std::move(entry.calls), cache, judge);
+    Turn turn = runner.take_timed_turn();
     const Timing timing = pipeline_.stopwatch_.time(
         runner.info(), [&](std::size_t count) { return calls.take(count); }, workload(case_.operation, case_.inputs));
+    turn.reset();
     calls.finish();
     if (runner.info().plugin.empty()) return timing;
     const std::optional<double> gain = calls.gain_from_remembering();

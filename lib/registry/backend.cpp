@@ -151,6 +151,8 @@ std::vector<PreparedOperator> Backend::prepare_copies(const TensorInfo& info) co
   return copies;
 }
 
+double Backend::peak_rate(DataType factors) const { return device_->hardware().peak_rate(factors); }
+
 Tensor Backend::allocate(const TensorInfo& info) const {
   ops::check_tensor(info, "the tensor");
   return Access::tensor(info, device_, device_->allocate(info.bytes()), 0);

@@ -132,12 +132,13 @@ HWY_INLINE void store_quad(const Four<VectorOf<T>>& v, T* to, bool non_temporal 
   }
 }
 
-/// Prefetches the cache line `bytes_ahead` after `at`. That address need not be valid.
+/// Prefetches the cache line `bytes_ahead` after `at`, into the L1 or L2 cache. That address need not be valid.
 /// On Arm this does nothing: the hardware prefetcher is left to do the work.
+template <int Level = 1>
 HWY_INLINE void prefetch_cache_line(const void* at, size_t bytes_ahead) {
   if constexpr (HWY_ARCH_X86 != 0) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic beyond an array is undefined
-    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(at) + bytes_ahead));
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(at) + bytes_ahead), 0, 4 - Level);
   }
 }
 

@@ -9,6 +9,7 @@
 //   weights(from)          Loads a unit of weights for each lane.
 //   inputs(from)           Loads `steps` units of inputs. It may read a whole vector.
 //   accumulate<Step>       Adds the products of the weights with unit `Step` of the inputs.
+//   by_lane                The same where each lane has inputs of its own, which `weights` has loaded.
 //
 // A tile is the accumulators that stay in registers: `tile_height` pixels by `tile_vectors` vectors of channels.
 #if defined(OPSWEEP_NEON_SIMD_MULTIPLY_ADD_H) == defined(HWY_TARGET_TOGGLE)
@@ -37,9 +38,6 @@ HWY_INLINE VectorOf<T> multiply_add(VectorOf<T> a, VectorOf<T> b, VectorOf<T> su
     return hn::MulAdd(a, b, sum);
   }
 }
-
-/// a * b + sum, where integer factors must fit in int16.
-HWY_INLINE Floats multiply_add_small(Floats a, Floats b, Floats sum) { return hn::MulAdd(a, b, sum); }
 
 #if HWY_ARCH_X86
 
@@ -74,6 +72,9 @@ struct WordForm : BroadcastLoads<T, T> {
   static HWY_INLINE VectorOf<T> accumulate(VectorOf<T> sum, VectorOf<T> w, VectorOf<T> x) {
     return multiply_add<T>(w, x, sum);
   }
+  static HWY_INLINE VectorOf<T> by_lane(VectorOf<T> sum, VectorOf<T> w, VectorOf<T> x) {
+    return accumulate<0>(sum, w, x);
+  }
 };
 
 // Highway 1.0 compiles its VNNI target without the AVX-512 form of these instructions, so they are assembly.
@@ -93,6 +94,7 @@ struct WideningForm : BroadcastLoads<int16_t, int32_t> {
     return sum + Ints{_mm_madd_epi16(w.raw, x.raw)};
 #endif
   }
+  static HWY_INLINE Ints by_lane(Ints sum, Ints w, Ints x) { return accumulate<0>(sum, w, x); }
 };
 
 /// Keeps the weights as bytes, and widens them as they load: half the memory traffic, for one more instruction.
@@ -104,11 +106,6 @@ struct NarrowWeightsForm : WideningForm {
   }
 };
 
-/// PMADDWD has twice the throughput of PMULLD. With the upper half of `a` cleared, its second product is 0.
-HWY_INLINE Ints multiply_add_small(Ints a, Ints b, Ints sum) {
-  return WideningForm::accumulate<0>(sum, a & splat(0xFFFF), b);
-}
-
 #if HWY_TARGET <= HWY_AVX3
 /// Unsigned 8-bit inputs and signed 8-bit weights, four terms at a time: VPDPBUSD.
 struct ByteDotForm : BroadcastLoads<uint8_t, int32_t> {
@@ -117,6 +114,7 @@ struct ByteDotForm : BroadcastLoads<uint8_t, int32_t> {
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(x.raw), "v"(w.raw));
     return sum;
   }
+  static HWY_INLINE Ints by_lane(Ints sum, Ints w, Ints x) { return accumulate<0>(sum, w, x); }
 };
 #else
 using ByteDotForm = WideningForm;  // Only so that callers compile: has_byte_dot() is false here.
@@ -151,18 +149,24 @@ struct WordForm : ByElementLoads<T, T, 1> {
     if constexpr (std::is_integral_v<T>) {
       return Ints(vmlaq_laneq_s32(sum.raw, w.raw, x.raw, Step));
     } else {
-      return Floats(vfmaq_laneq_f32(sum.raw, w.raw, x.raw, Step));
+      // With the intrinsic, GCC moves some of a tile's sums to other registers and back.
+      asm("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(sum.raw) : "w"(w.raw), "w"(x.raw), "i"(Step));
+      return sum;
     }
   }
+  static HWY_INLINE VectorOf<T> by_lane(VectorOf<T> sum, VectorOf<T> w, VectorOf<T> x) {
+    return multiply_add<T>(w, x, sum);
+  }
 };
-
-HWY_INLINE Ints multiply_add_small(Ints a, Ints b, Ints sum) { return a * b + sum; }
 
 /// SMLAL, by element.
 struct WideningForm : ByElementLoads<int16_t, int32_t, 1> {
   template <size_t Step>
   static HWY_INLINE Ints accumulate(Ints sum, hn::Vec64<int16_t> w, hn::Vec128<int16_t> x) {
     return Ints(vmlal_laneq_s16(sum.raw, w.raw, x.raw, Step));
+  }
+  static HWY_INLINE Ints by_lane(Ints sum, hn::Vec64<int16_t> w, hn::Vec64<int16_t> x) {
+    return Ints(vmlal_s16(sum.raw, w.raw, x.raw));
   }
 };
 
@@ -178,6 +182,10 @@ struct ByteDotForm : ByElementLoads<int8_t, int32_t, 4> {
   template <size_t Step>
   static HWY_INLINE Ints accumulate(Ints sum, hn::Vec128<int8_t> w, hn::Vec128<int8_t> x) {
     asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sum.raw) : "w"(w.raw), "w"(x.raw), "i"(Step));
+    return sum;
+  }
+  static HWY_INLINE Ints by_lane(Ints sum, hn::Vec128<int8_t> w, hn::Vec128<int8_t> x) {
+    asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(w.raw), "w"(x.raw));
     return sum;
   }
 };

@@ -34,6 +34,7 @@ void fields(Timing& t, auto& io) {
   io("operations", t.operations);
   io("gb_per_s", t.gb_per_s);
   io.optional("share_of_copy", t.share_of_copy);
+  io.optional("share_of_peak", t.share_of_peak);
   io.optional("min_ns", t.min_ns);
   io.optional("control_ns", t.control_ns);
   io.optional("beats_limits", t.beats_limits);

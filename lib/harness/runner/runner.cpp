@@ -165,7 +165,11 @@ void Runner::wait() {
   if (steps.empty()) return;
   std::string request;
   for (const Step& step : steps) request.append(request.empty() ? "[" : ",").append(step.text);
+  const bool is_timed =
+      std::ranges::any_of(steps, [](const Step& step) { return step.text.starts_with(R"(["sample")"); });
+  Turn turn = link_.take_turn(is_timed ? Use::timed : Use::judged);
   const Json reply = Json::parse(link_.exchange(request + "]"));
+  turn.reset();
   if (reply.contains("complaint") && complaint_.empty()) complaint_ = reply["complaint"];
   if (reply.contains("error")) rethrow(reply["error"].at(0), reply["error"].at(1));
   const Json& answers = reply.at("answers");

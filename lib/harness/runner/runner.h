@@ -39,9 +39,15 @@ struct DeviceLost : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+enum class Use { judged, timed };
+
+/// The right to use a device that other workers share. It ends with its last copy.
+using Turn = std::shared_ptr<void>;
+
 struct RunnerLink {
   SharedArea& shared;
   std::function<std::string(std::string request)> exchange;  ///< Gives the reply.
+  std::function<Turn(Use)> take_turn = [](Use) { return Turn(); };
 };
 
 class Runner {
@@ -81,6 +87,12 @@ class Runner {
   void wait();
   /// Forgets the queued steps, whose visitors an exception may have left dangling.
   void abandon();
+
+  /// Each request takes a turn for itself. This holds one across many, so that their wall time has no waiting in it.
+  [[nodiscard]] Turn take_timed_turn() {
+    wait();
+    return link_.take_turn(Use::timed);
+  }
 
   /// What a kernel did to its process since this was last asked; empty if nothing.
   std::string take_complaint();

@@ -61,6 +61,12 @@ void Stopwatch::compare_with_copy(Runner& runner, Timing& timing) {
   }
 }
 
+void Stopwatch::compare_with_peak(DataType factors, Timing& timing) {
+  if (!peak_rates_.contains(factors))
+    peak_rates_[factors] = Backend::open("cpu", {.threads = options_.threads}).peak_rate(factors);
+  timing.share_of_peak = static_cast<double>(timing.operations) / (1e-9 * timing.median_ns) / peak_rates_[factors];
+}
+
 double Stopwatch::measure_copy(Runner& runner, std::uint64_t bytes) const {
   const TensorInfo half{{static_cast<std::int64_t>((bytes + 7) / 8)}, DataType::s32};
   const GuardedTensor from(runner, half, {.for_timing = true}, "the copy's input");
@@ -69,7 +75,9 @@ double Stopwatch::measure_copy(Runner& runner, std::uint64_t bytes) const {
   const std::array places{from.place(), to.place()};
   const Stopwatch quicker({options_.cache, options_.max_seconds / 2, options_.most_samples});
   double best = HUGE_VAL;
-  for (const PreparedKernel& copy : runner.prepare_copies(half.elements())) {
+  const std::vector<PreparedKernel> copies = runner.prepare_copies(half.elements());
+  const Turn turn = runner.take_timed_turn();
+  for (const PreparedKernel& copy : copies) {
     const auto take = [&](std::size_t count) {
       std::vector<Controlled> samples(count);
       for (Controlled& sample : samples) {

@@ -17,6 +17,7 @@ struct TimingOptions {
   Cache cache = Cache::cold;
   double max_seconds = 0.5;  ///< Of wall time, for one case on one backend.
   std::size_t most_samples = max_samples;
+  int threads = 1;  ///< That host backends are given.
 };
 
 /// The samples that a runner takes in a row, on one set of tensors.
@@ -38,12 +39,16 @@ class Stopwatch {
   /// Sets `timing` against the best copy that moves as many bytes, if there is room for one.
   void compare_with_copy(Runner& runner, Timing& timing);
 
+  /// Sets the time of a product on the host against the processor's best rate for such factors.
+  void compare_with_peak(DataType factors, Timing& timing);
+
  private:
   [[nodiscard]] double measure_copy(Runner& runner, std::uint64_t bytes) const;
 
   TimingOptions options_;
   /// By device, so that backends on the same hardware are set against the same copy.
   std::map<std::tuple<Memory, std::string, std::uint64_t>, double> copy_times_;
+  std::map<DataType, double> peak_rates_;
 };
 
 }  // namespace opsweep

@@ -48,6 +48,10 @@ struct Timing {
   std::optional<double> min_ns{};
   std::optional<double> control_ns{};  ///< See collect_quiet_samples.
   bool beats_limits = false;           ///< Faster than the device can move its bytes.
+  std::optional<double> share_of_peak{};
+
+  /// Whether it is nearer to the limit of arithmetic than to that of memory.
+  [[nodiscard]] bool is_compute_bound() const { return share_of_peak > share_of_copy.value_or(0); }
 };
 
 /// What a list of known failures says of a result.

@@ -148,6 +148,10 @@ class OPSWEEP_API Backend {
   /// Each way to copy such a tensor on this backend's hardware. The fastest is its memory limit.
   [[nodiscard]] std::vector<PreparedOperator> prepare_copies(const TensorInfo& info) const;
 
+  /// Measures the most operations a second, two for a multiply-add, that this backend's hardware and threads can do on
+  /// factors of this type. It is 0 except on the CPU.
+  [[nodiscard]] double peak_rate(DataType factors) const;
+
   [[nodiscard]] Tensor allocate(const TensorInfo& info) const;
 
   /// Uses the caller's memory without a copy: a host pointer, or on OpenCL a cl_mem.
