@@ -17,6 +17,19 @@ def test_a_timing_is_consistent(opsweep, backend, clock, cache):
     assert timing["share_of_copy"] > 0 and timing["samples"] >= 1
 
 
+def test_only_a_product_is_set_against_the_peak_rate(opsweep):
+    products = [f"matmul/dtype={dtype}/shape=32x64" for dtype in ("f32", "bf16", "qasymm8_signed/qinfo=1:0")]
+    results = opsweep.report("bench", CASE, *products, "--backend", "cpu", *BRIEFLY)["results"]
+    assert [result["timing"].get("share_of_peak", 0) > 0 for result in results] == [True, True, True, False]
+
+
+def test_several_workers_time_a_device_but_not_the_host(opsweep):
+    cases = ("softmax", "--dtype", "f32", "--shape", "1..6x100", "--jobs", 3, *BRIEFLY)
+    results = opsweep.report("bench", *cases, "--backend", "cl")["results"]
+    assert [result["timing"]["bytes"] for result in results] == [800 * rows for rows in range(1, 7)]
+    assert "--jobs: cpu runs on the cores" in opsweep.error("bench", *cases, "--backend", "cl,cpu")
+
+
 def test_a_wrong_result_gets_no_time(opsweep):
     faulty = ("--backend", "faults", "--variant", "narrow.f32_result_through_16_bits")
     (result,) = opsweep.report("bench", CASE, *faulty, *BRIEFLY, status=1)["results"]

@@ -110,6 +110,7 @@ FoundBackends BackendFlags::resolve() {
   if (!cpus_.empty()) at_place("--cpus", [&] { pin_to(cpus_); });
   if (settings.jobs == 0) settings.jobs = std::clamp(usable_cores() / settings.backend_options.threads, 1, 8);
   if (settings.timing || settings.backend_options.threads > 1) settings.sweep_threads = false;
+  if (settings.timing) settings.timing->threads = settings.backend_options.threads;
   if (lower_case(settings.variant) == "all") settings.variant = "all";
   if (names.empty() && plugin_files_.empty()) names = default_names;
   FoundBackends found;
@@ -120,6 +121,11 @@ FoundBackends BackendFlags::resolve() {
     found = find_backends(names, plugin_files_, settings.backend_options);
   }
   settings.backends = found.choices;
+  if (settings.timing && settings.jobs > 1) {
+    if (const auto host = std::ranges::find(found.infos, Memory::host, &BackendInfo::memory); host != found.infos.end())
+      throw UsageError("--jobs: {} runs on the cores that other workers would use, so time it with one", host->name);
+    settings.turns = std::make_shared<Turns>();
+  }
   return found;
 }
 

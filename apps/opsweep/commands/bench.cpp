@@ -16,6 +16,8 @@ int bench(const Invocation& invocation) {
   sweep.backends.add_to(line);
   sweep.add_result_flags(line);
   sweep.backends.add_timing(line);
+  line.integer("--jobs N", "For GPUs: workers that judge cases side by side, and take turns to time them (default 1)",
+               sweep.backends.settings.jobs, 1, 512);
   std::string baseline;
   line.text("--baseline BACKEND",
             "Give the others' speed against it; a plugin within the relaxed bound is then timed too", baseline);

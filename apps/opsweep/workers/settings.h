@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/method.h"
+#include "workers/turns.h"
 
 namespace opsweep {
 
@@ -29,6 +30,7 @@ struct Settings : Method {
   std::string output_file{};  ///< Gets the first backend's output.
 
   int jobs = 1;
+  std::shared_ptr<Turns> turns{};  ///< If several workers time one device.
   double timeout_seconds = 120;
   double prepare_timeout_seconds = 600;
   bool explain_failures = false;  ///< See EarlierCases.

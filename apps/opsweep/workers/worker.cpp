@@ -46,6 +46,7 @@ void Worker::dispatch() {
   if (!process_ || process_->has_ended()) start_processes();
   process_->channel().send(to_text(job_to_json(*job_.one, skipped_)));
   activity_ = {};
+  waits_for_turn_ = false;
   activity_seconds_ = 0;
   last_look_ = Clock::now();
 }
@@ -67,7 +68,8 @@ bool Worker::awaited_runner_has_ended() const {
 std::optional<Worker::Finished> Worker::advance(bool readable) {
   // After a long gap the whole job was suspended, and the case has not had that time.
   const Clock::time_point now = Clock::now();
-  activity_seconds_ += std::min(std::chrono::duration<double>(now - std::exchange(last_look_, now)).count(), 0.25);
+  const std::chrono::duration<double> gap = now - std::exchange(last_look_, now);
+  if (!waits_for_turn_) activity_seconds_ += std::min(gap.count(), 0.25);
   // What the worker said just before tells whose crash this is, and may have come since the caller looked.
   const bool worker_ended = !readable && process_->has_ended();
   const bool runner_ended = !readable && awaited_runner_has_ended();
@@ -98,6 +100,7 @@ bool Worker::handle(const std::string& line) {
   if (message.contains("lost")) return lose_processes(Status::crash, message["lost"]);
   if (message.contains("runner_ended")) return lose_processes(Status::crash, runners_[activity_.backend].stop());
   if (message.contains("log")) log_(message["subject"], message["log"]);
+  if (message.contains("waiting")) waits_for_turn_ = message["waiting"];
   if (message.contains("activity")) {
     activity_ = activity_from_json(message["activity"]);
     activity_seconds_ = 0;

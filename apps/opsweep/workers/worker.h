@@ -58,6 +58,7 @@ class Worker {
   std::vector<Activity> skipped_;
   bool was_killed_ = false;  ///< In this case.
   Activity activity_;
+  bool waits_for_turn_ = false;  ///< That time is not the kernel's.
   Clock::time_point last_look_;
   double activity_seconds_ = 0;
 };

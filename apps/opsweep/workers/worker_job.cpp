@@ -68,10 +68,16 @@ Json job_to_json(const SweepCase& one, const std::vector<Activity>& skipped) {
 
 void serve_jobs(const Settings& settings, std::deque<RunnerProcess>& runners, Channel& channel) {
   const auto send = [&](const Json& message) { channel.send(to_text(message)); };
+  const auto connect = [&](std::size_t backend) {
+    RunnerLink link = runners.at(backend).link();
+    if (settings.turns) {
+      link.take_turn = [&](Use use) { return settings.turns->take(use, [&](bool is) { send({{"waiting", is}}); }); };
+    }
+    return link;
+  };
   Pipeline pipeline(
       settings, names_of(settings.backends), harness_threads(settings),
-      {[&](std::size_t backend) { return runners.at(backend).link(); },
-       [&](const Activity& activity) { send({{"activity", activity_to_json(activity)}}); },
+      {connect, [&](const Activity& activity) { send({{"activity", activity_to_json(activity)}}); },
        [&](const std::string& subject, const std::string& log) { send({{"subject", subject}, {"log", log}}); }});
   try {
     while (const std::optional<std::string> line = channel.receive())
