@@ -6,7 +6,8 @@ namespace opsweep::plugins::onednn {
 
 Type type_of(const opsweep_tensor& tensor) {
   constexpr std::array types{Type::f32, Type::f16, Type::s32, Type::u8, Type::s8};
-  need(tensor.dtype <= OPSWEEP_QASYMM8_SIGNED, "oneDNN has no 16-bit codes");
+  if (tensor.dtype == OPSWEEP_BF16) return Type::bf16;
+  need(tensor.dtype <= OPSWEEP_QASYMM8_SIGNED, "oneDNN has no 16-bit codes, and this plugin no block formats");
   return types.at(static_cast<std::size_t>(tensor.dtype));
 }
 

@@ -43,13 +43,15 @@ struct Stage {
           Chain::constant(scales, {static_cast<std::int64_t>(channels)});
     }
     if (!p.flag("bias")) return;
+    if (!is_8bit(p.input)) {
+      bias = dense(bias_shape, type_of(p.tensor("bias")));
+      arguments[DNNL_ARG_BIAS] = Chain::packed(p.constant<void>("bias"), bias, bias);
+      return;
+    }
     // oneDNN adds the bias after scaling, as a real value.
     std::vector<float> values(channels);
-    for (std::size_t i = 0; i < channels; ++i) {
-      values[i] = is_floating(p.input) ? p.constant<float>("bias")[i]
-                                       : static_cast<float>(p.constant<std::int32_t>("bias")[i]) * scales[i] *
-                                             (scaled ? p.input.scale : 1);
-    }
+    for (std::size_t i = 0; i < channels; ++i)
+      values[i] = static_cast<float>(p.constant<std::int32_t>("bias")[i]) * scales[i] * (scaled ? p.input.scale : 1);
     bias = (arguments[DNNL_ARG_BIAS] = Chain::constant(values, bias_shape)).get_desc();
   }
 
@@ -89,6 +91,7 @@ void pool2d(const Problem& p, Chain& chain) {
 
 void matmul(const Problem& p, Chain& chain) {
   const opsweep_tensor& weights = p.tensor("weights");
+  need(is_8bit(p.input) || weights.dtype == p.input.dtype, "this plugin multiplies floats of one type");
   const std::int64_t depth = p.input.shape[p.input.rank - 1];
   const std::int64_t columns = p.output.shape[p.output.rank - 1];
   const std::int64_t batches = weights.elements / depth / columns;

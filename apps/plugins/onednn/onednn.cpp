@@ -244,5 +244,9 @@ const opsweep_plugin* opsweep_plugin_entry() {
     const Problem p(*problem);
     return (p.op == "matmul" || p.op == "conv2d") && is_8bit(p.output) ? "rounding=nearest" : nullptr;
   };
+  plugin.parameters = [](const char* op) {
+    return std::string_view(op) == "matmul" ? "transpose_weights bias per_channel clamp out_dtype out_qinfo rounding"
+                                            : nullptr;
+  };
   return &plugin;
 }
