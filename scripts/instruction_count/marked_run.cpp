@@ -1,5 +1,5 @@
-// marked_run BACKEND CASE_ID...: runs each case between the two marks that counter.c counts instructions between.
-// A line of output is the case, the backend, the elements of its largest tensor, and that count.
+// marked_run BACKEND_OR_PLUGIN CASE_ID...: runs each case between the two marks that counter.c counts instructions
+// between. A line of output is the case, the backend, the elements of its largest tensor, and that count.
 #include <fmt/core.h>
 #include <opsweep/backend.h>
 #include <unistd.h>
@@ -12,6 +12,10 @@ namespace {
 void marked_run(const Backend& backend, const Case& one) {
   const std::vector<HostTensor> data = make_inputs(one, 0);
   PrepareOptions options;
+  // As ggml does, a product on blocks may quantize its activations in blocks as long.
+  if (one.operation.name == "matmul" && is_block_format(one.inputs[1].dtype))
+    options.arithmetic =
+        parse_arithmetic(fmt::format("operands=int8:{}", traits_of(one.inputs[1].dtype).block_elements));
   std::vector<Tensor> inputs;
   for (std::size_t i = 0; i < data.size(); ++i) {
     options.constants.push_back(one.constant[i] ? data[i].data() : nullptr);
@@ -35,7 +39,8 @@ void marked_run(const Backend& backend, const Case& one) {
 }  // namespace opsweep
 
 int main(int argc, char** argv) try {
-  const auto backend = opsweep::Backend::open(argc > 1 ? argv[1] : "");
+  const std::string name = argc > 1 ? argv[1] : "";
+  const auto backend = name.ends_with(".so") ? opsweep::Backend::open_plugin(name) : opsweep::Backend::open(name);
   for (int i = 2; i < argc; ++i) {
     try {
       opsweep::marked_run(backend, opsweep::parse_case_id(argv[i]));
