@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(opsweep VERSION 1.0.0 LANGUAGES C CXX
+project(opsweep VERSION 1.1.0 LANGUAGES C CXX
         DESCRIPTION "Conformance tests and benchmarks for neural-network kernels")
 
 option(OPSWEEP_OPENCL "Build the OpenCL backend" ON)

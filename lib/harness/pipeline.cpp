@@ -40,8 +40,7 @@ std::uint64_t host_bytes() {
 
 /// The narrowest type that a kernel may multiply in. Empty for an operator that is not made of products.
 std::optional<DataType> product_factors(const Case& valid, const Arithmetic& allowed) {
-  const std::string& op = valid.operation.name;
-  if (op != "matmul" && op != "conv2d" && op != "attention") return std::nullopt;
+  if (!is_product(valid.operation.name)) return std::nullopt;
   const DataType type = valid.inputs[0].dtype;
   if (is_quantized(type) || allowed.operands == Arithmetic::Operands::int8) return DataType::qasymm8_signed;
   return type == DataType::bf16 || allowed.operands == Arithmetic::Operands::bf16 ? DataType::bf16 : DataType::f32;

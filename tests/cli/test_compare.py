@@ -16,15 +16,17 @@ def bench(sweep):
     report["context"]["backends"][0]["emulated"] = False
     for one in report["results"]:
         one["timing"].update(median_ns=1e5, q1_ns=0.99e5, q3_ns=1.01e5, min_ns=0.98e5, control_ns=4000)
+        one["timing"]["share_of_copy"] = 0.5
     return report
 
 
-def scaled(report, factors, **fields):
-    """A copy in which the first cases take so many times as long."""
+def scaled(report, factors, steady_copy=False, **fields):
+    """A copy in which the first cases take so many times as long, and unless it is steady, their copies too."""
     report = copy.deepcopy(report)
     for one, factor in zip(report["results"], factors, strict=False):
         for key in ("median_ns", "q1_ns", "q3_ns", "min_ns"):
             one["timing"][key] *= factor
+        one["timing"]["share_of_copy"] /= factor if steady_copy else 1
         one["timing"].update(fields)
     return report
 
@@ -82,9 +84,24 @@ def test_a_fifth_slower_is_found(sweep, bench, count):
 def test_noise_is_no_slowdown(sweep, bench):
     compare(sweep, bench, scaled(bench, [1.04] * 12))
     compare(sweep, bench, scaled(bench, [1.2], q1_ns=1.05e5, q3_ns=1.5e5, min_ns=0.98e5))
-    compare(sweep, bench, scaled(bench, [0.87, 0.9, 0.92, 0.95, 0.97, 1, 1.02, 1.05, 1.07, 1.08, 1.09, 1.1]))
+    compare(sweep, bench, scaled(bench, [1.5], min_ns=0.99e5))
+    short = scaled(bench, [0.03] * 12)
+    compare(sweep, short, scaled(short, [1.45]))
+    compare(sweep, short, scaled(short, [1.7]), status=1)
+    strays = [0.87, 0.9, 0.92, 0.95, 0.97, 1, 1.02, 1.05, 1.07, 1.08, 1.09, 1.1]
+    compare(sweep, bench, scaled(bench, strays))
+    compare(sweep, bench, scaled(bench, strays, steady_copy=True), status=1)
     busy_core = compare(sweep, bench, scaled(bench, [1.7] * 12, control_ns=5500))
     assert busy_core["speeds"][0]["unsure"] == 12
+
+
+def test_real_changes_both_ways_are_not_noise(sweep, bench):
+    factors = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 1.3, 1.6, 2, 2.5, 3, 4]
+    found = compare(sweep, bench, scaled(bench, factors, steady_copy=True), status=1)
+    (speed,) = found["speeds"]
+    assert (len(found["faster"]), len(found["slower"])) == (6, 6) and speed["noise"] < 0.05
+    assert speed["new_total_ns"] / speed["old_total_ns"] == pytest.approx(sum(factors) / 12)
+    assert "1.20 ms -> 1.65 ms in total (+37.5%)" in sweep.opsweep("compare", "old.json", "new.json", status=1).stdout
 
 
 def test_a_busy_core_in_the_old_run_excuses_nothing(sweep, bench):

@@ -98,5 +98,7 @@ def test_a_repro_command_can_be_pasted(sweep, name):
 def test_markdown_stays_short(sweep):
     sweep.cases = 130
     text = sweep("wrong:0", "--markdown", "-", status=1).stdout
-    assert text.startswith("## opsweep: 0 passed, 130 failed") and text.count("| `fail` |") == 100
-    assert "And 30 more." in text
+    assert text.startswith("## opsweep: 0 passed, 130 failed") and text.count("| `fail` |") == 1
+    assert "130 cases of reshape on unruly" in text
+    text = sweep("refuse:0", "--backend", "cpu,unruly", "--require-support", "--markdown", "-", status=1).stdout
+    assert text.count("--backend unruly") == 100 and "And 30 more." in text

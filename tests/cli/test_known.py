@@ -1,4 +1,4 @@
-"""--known."""
+"""--known and --write-known."""
 
 import pytest
 from unruly import not_passed
@@ -108,3 +108,25 @@ def test_among_many_entries_the_first_that_fits_gives_the_reason(sweep):
     results = sweep.report(FAULTS, "--known", "known.json")["results"]
     reasons = {one["params"]["shape"][0]: one["known"]["reason"] for one in results if one["status"] == "known"}
     assert reasons == {2: "exact", 3: "pattern", 11: "pattern"}
+
+
+def test_a_written_file_covers_its_failures_and_no_others(sweep):
+    sweep(FAULTS, "--json", "r.json", status=1)
+    sweep.opsweep("report", "r.json", "--write-known", "known.json")
+    assert known_cases(sweep) == {2, 3, 11}
+    assert not_passed(sweep.report("segv:2", "--known", "known.json", status=1)) == {2: "crash"}
+
+
+def test_a_written_file_keeps_the_reasons_of_known_failures(sweep):
+    write_known(sweep, {"id": "*=2", "reason": "ticket 2"})
+    sweep("wrong:2 wrong:3", "--known", "known.json", "--write-known", "new.json", status=1)
+    reasons = {entry["reason"]: entry["id"] for entry in sweep.load("new.json")["failures"]}
+    assert reasons == {
+        "ticket 2": ["reshape/dtype=f32/shape=2"],
+        "1 case of reshape on unruly": ["reshape/dtype=f32/shape=3"],
+    }
+
+
+def test_a_clean_sweep_writes_a_file_that_can_be_read(sweep):
+    sweep("", "--write-known", "known.json")
+    assert not_passed(sweep.report("wrong:2", "--known", "known.json", status=1)) == {2: "fail"}

@@ -28,6 +28,7 @@ int compare(const Invocation& invocation) {
   std::vector<std::string> paths;
   std::string json;
   std::string markdown;
+  std::string html;
   line.positionals("OLD_AND_NEW", "Two reports", paths);
   line.value("--threshold PERCENT", "The least change of time, or of error over bound, that counts (default 5%)",
              [&](const std::string& text) { options.threshold = parse_threshold(text); });
@@ -40,18 +41,20 @@ int compare(const Invocation& invocation) {
   line.section("Reports");
   line.text("--json FILE", "Every change; - is the standard output, here and below", json);
   line.text("--markdown FILE", "A summary for a CI job", markdown);
+  line.text("--html FILE", "One page that works offline", html);
   line.parse();
   if (paths.size() != 2) throw UsageError("write it as: opsweep compare OLD.json NEW.json");
   options.old_paths.insert(options.old_paths.begin(), paths[0]);
   options.new_paths.insert(options.new_paths.begin(), paths[1]);
   paths = options.old_paths;
   paths.insert(paths.end(), options.new_paths.begin(), options.new_paths.end());
-  check_outputs({json, markdown}, paths);
+  check_outputs({json, markdown, html}, paths);
 
   const Comparison comparison = compare_reports(options);
-  Console(json == "-" || markdown == "-" ? stderr : stdout).print(comparison_text(comparison));
+  Console(json == "-" || markdown == "-" || html == "-" ? stderr : stdout).print(comparison_text(comparison));
   if (!json.empty()) write_comparison_json(json, comparison);
   if (!markdown.empty()) write_file(markdown, comparison_markdown(comparison));
+  if (!html.empty()) write_comparison_html(html, comparison);
   return comparison.regressed() ? 1 : 0;
 }
 

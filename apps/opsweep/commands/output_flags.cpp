@@ -7,6 +7,7 @@
 #include "report/benchmark_json.h"
 #include "report/html.h"
 #include "report/junit.h"
+#include "report/known_file.h"
 #include "report/markdown.h"
 #include "report/report_file.h"
 
@@ -31,9 +32,10 @@ void OutputFlags::add_to(CommandLine& line) {
   line.section("Reports");
   line.text("--json FILE", "The full report; - is the standard output, here and below", json);
   line.text("--html FILE", "One page that works offline", html);
-  line.text("--junit FILE", "JUnit XML", junit);
+  line.text("--junit FILE", "JUnit XML; over 25 MB it goes on in NAME.part2.xml and so on", junit);
   line.text("--benchmark-json FILE", "The timings, as Google Benchmark writes them", benchmark_json);
   line.text("--markdown FILE", "A summary for a CI job", markdown);
+  line.text("--write-known FILE", "These failures, as a file for --known", known);
 }
 
 bool OutputFlags::any() const { return !std::ranges::all_of(paths(), &std::string::empty); }
@@ -45,6 +47,7 @@ void OutputFlags::write(const Report& report) const {
   if (!junit.empty()) write_junit(junit, report);
   if (!benchmark_json.empty()) write_benchmark_json(benchmark_json, report);
   if (!markdown.empty()) write_file(markdown, report_markdown(report));
+  if (!known.empty()) write_known_failures(known, report);
 }
 
 std::FILE* OutputFlags::console_stream() const { return std::ranges::count(paths(), "-") > 0 ? stderr : stdout; }

@@ -17,6 +17,7 @@ class OutputFlags {
   std::string junit;
   std::string benchmark_json;
   std::string markdown;
+  std::string known;
 
   void add_to(CommandLine& line);
 
@@ -28,7 +29,7 @@ class OutputFlags {
   [[nodiscard]] std::FILE* console_stream() const;
 
  private:
-  [[nodiscard]] std::vector<std::string> paths() const { return {json, html, junit, benchmark_json, markdown}; }
+  [[nodiscard]] std::vector<std::string> paths() const { return {json, html, junit, benchmark_json, markdown, known}; }
 };
 
 }  // namespace opsweep

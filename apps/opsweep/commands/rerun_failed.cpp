@@ -14,10 +14,10 @@ void select_failed(const std::string& report_path, const Invocation& invocation,
     throw UsageError("{}; finish that with --resume, or delete the journal", stale_warning(report_path));
   };
   if (was_killed(report_path)) refuse_stale();
-  std::vector<Result> not_passed;
+  Results not_passed;
   const Report report = read_report(report_path, [&](const Result& result) {
     if (result.status != Status::pass)
-      not_passed.push_back({.id = result.id, .backend = result.backend, .status = result.status});
+      not_passed.add({.id = result.id, .backend = result.backend, .status = result.status});
   });
   if (report.complete && has_journal(report_path)) refuse_stale();
   if (!report.lost_failures.empty()) throw UsageError("{}", report.lost_failures);

@@ -78,7 +78,8 @@ Context SweepCommand::make_context(const Invocation& invocation, const Selection
           .build = outputs_.any() ? build_digests(found, settings.backend_options) : decltype(Context::build){},
           .require_support = require_support_,
           .cache = settings.timing ? std::string(name_of(settings.timing->cache)) : "",
-          .max_time = settings.timing ? std::optional(settings.timing->max_seconds) : std::nullopt};
+          .max_time = settings.timing ? std::optional(settings.timing->max_seconds) : std::nullopt,
+          .model = selection.vectors.empty() ? std::nullopt : read_folder_model(selection.vectors)};
 }
 
 void SweepCommand::check_result_flags() const {
@@ -113,6 +114,7 @@ int SweepCommand::execute(const Invocation& invocation) {
   if (!dump_folder.empty() && !(resume_ && is_directory(dump_folder))) make_empty_folder(dump_folder);
 
   Report report{.context = make_context(invocation, cases, found)};
+  report.results.name_backends(report.context.backends);
   Console console(outputs_.console_stream());
   const auto note = [&](const std::string& text) { console.note(text); };
   std::optional<Journal> journal;
@@ -131,7 +133,7 @@ int SweepCommand::execute(const Invocation& invocation) {
       if (const BackendInfo* backend = report.context.backend(result.backend)) known_.apply(one, *backend, result);
       failed = failed || report.context.fails(result.status);
       console.show(result);
-      report.results.push_back(std::move(result));
+      report.results.add(std::move(result));
     }
     console.progress(cases.progress());
     return !(failed && fail_fast_);
@@ -141,7 +143,6 @@ int SweepCommand::execute(const Invocation& invocation) {
       journal ? journal->run(source, settings, {finished, note}) : run_sweep(source, settings, {finished, note});
   report.left_out = cases.left_out();
   not_offered.finish(report);
-  report.sort();
 
   std::ranges::for_each(not_offered.notes(), note);
   note_leftovers(cases, known_, report.complete && selection.shard.count == 1, console);

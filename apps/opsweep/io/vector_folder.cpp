@@ -134,6 +134,19 @@ HostTensor rounded_reference(const SweepCase& valid, const std::vector<HostTenso
 
 }  // namespace
 
+std::optional<Model> read_folder_model(const std::string& folder) {
+  return read_index(folder, [](const Node& root) -> std::optional<Model> {
+    // No verdict depends on it, so whatever is not as the importers write it is passed over.
+    const std::optional<Node> given = root.find("model");
+    if (!given || !given->json().is_object()) return std::nullopt;
+    const auto member = [&](const char* key) { return given->json().value(key, Json()); };
+    const auto text = [&](const char* key) { return member(key).is_string() ? member(key).get<std::string>() : ""; };
+    return Model{text("name"), text("file"), text("runtime"),
+                 member("covered").is_number() ? std::optional(member("covered").get<double>()) : std::nullopt,
+                 member("left_out").size()};
+  });
+}
+
 BackendInfo read_folder_backend(const std::string& folder) {
   return read_index(folder, [](const Node& root) {
     BackendInfo backend{.name = "files", .device = "outputs in a vector folder"};

@@ -4,6 +4,7 @@
 #include <opsweep/backend.h>
 #include <opsweep/reference.h>
 
+#include "report/report.h"
 #include "select/sweep_case.h"
 
 namespace opsweep {
@@ -13,6 +14,9 @@ std::vector<SweepCase> read_vector_folder(const std::string& folder);
 
 /// Who computed the folder's outputs. Unless it says, the name is `files`.
 BackendInfo read_folder_backend(const std::string& folder);
+
+/// Empty unless the folder came from a model.
+std::optional<Model> read_folder_model(const std::string& folder);
 
 /// A case on the caller's files, named as the operator names its inputs. Giving an optional input asks for it.
 SweepCase case_from_files(const OperatorKeys& op, Params params,

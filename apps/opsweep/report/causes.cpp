@@ -21,17 +21,18 @@ std::string typed_value(const std::string& key, const Json& value) {
   return join(parts, key.ends_with("shape") ? "x" : ":");
 }
 
-TypedParams typed_params(const Result& result) {
-  const Json params = Json::parse(result.params.empty() ? "{}" : result.params);
+Json params_of(const Result& result) { return Json::parse(result.params.empty() ? "{}" : result.params); }
+
+TypedParams typed_params(const Json& params) {
   TypedParams typed;
   for (const auto& item : params.items()) typed[item.key()] = typed_value(item.key(), item.value());
   return typed;
 }
 
 /// The product of the positive integers among the values, which are the dimensions above all.
-double size_of_case(const Result& result) {
+double size_of_case(const Json& params) {
   double size = 1;
-  for (const Json& value : Json::parse(result.params.empty() ? "{}" : result.params)) {
+  for (const Json& value : params) {
     if (value.is_object()) continue;
     for (const Json& number : value) size *= number.is_number_unsigned() ? std::max(number.get<double>(), 1.0) : 1;
   }
@@ -51,22 +52,39 @@ std::string kind_of_reason(const Result& result) {
   return std::regex_search(first_line, hint) ? "only in a later call" : "";
 }
 
-/// Picks keys one by one, each time the one whose values leave the fewest passes beside the failures.
-std::vector<std::string> shared_values(const std::vector<const Result*>& failures, std::vector<TypedParams> passes) {
-  constexpr std::size_t most_values = 2;
-  constexpr std::size_t most_keys = 3;
-  std::map<std::string, std::set<std::string>> values;
-  std::map<std::string, std::size_t> holders;
-  for (const Result* failure : failures) {
-    for (const auto& [key, value] : typed_params(*failure)) {
-      values[key].insert(value);
+/// A cause while its failures come in.
+struct Gathering {
+  /// Failures with more values of a key than this do not share it.
+  static constexpr std::size_t most_values = 2;
+
+  void add(const Result& failure) {
+    const Json params = params_of(failure);
+    const std::pair size(size_of_case(params), failure.id.size());
+    if (cause.count++ == 0 || size < smallest_size) {
+      cause.smallest = failure;
+      smallest_size = size;
+    }
+    for (const auto& [key, value] : typed_params(params)) {
+      if (values[key].size() <= most_values) values[key].insert(value);
       ++holders[key];
     }
   }
+
+  Cause cause;
+  std::pair<double, std::size_t> smallest_size;
+  std::map<std::string, std::set<std::string>> values;
+  std::map<std::string, std::size_t> holders;
+};
+
+/// Picks keys one by one, each time the one whose values leave the fewest passes beside the failures.
+std::vector<std::string> shared_values(Gathering& failures, std::vector<TypedParams> passes) {
+  constexpr std::size_t most_keys = 3;
+  auto& values = failures.values;
   // A value that only one or two failures have says nothing about their cause.
   std::erase_if(values, [&](const auto& entry) {
     const std::size_t count = entry.second.size();
-    return holders[entry.first] < failures.size() || count > most_values || failures.size() < 2 * count;
+    const std::size_t all = failures.cause.count;
+    return failures.holders[entry.first] < all || count > Gathering::most_values || all < 2 * count;
   });
   std::vector<std::string> shared;
   while (shared.size() < most_keys && !values.empty() && !passes.empty()) {
@@ -76,8 +94,10 @@ std::vector<std::string> shared_values(const std::vector<const Result*>& failure
         return own == pass.end() || !entry.second.contains(own->second);
       };
     };
-    const auto best = std::ranges::max_element(
-        values, {}, [&](const auto& entry) { return std::ranges::count_if(passes, differs_in(entry)); });
+    // A shape often only marks the group of cases that has the real cause, so it must do far better than another key.
+    const auto best = std::ranges::max_element(values, {}, [&](const auto& entry) {
+      return std::ranges::count_if(passes, differs_in(entry)) * (entry.first.ends_with("shape") ? 2 : 3);
+    });
     const std::size_t before = passes.size();
     if (2 * std::erase_if(passes, differs_in(*best)) < before) break;
     shared.push_back(best->first + "=" + join({best->second.begin(), best->second.end()}, ","));
@@ -86,36 +106,57 @@ std::vector<std::string> shared_values(const std::vector<const Result*>& failure
   return shared;
 }
 
-/// An even sample, since a sweep can have a million.
-std::vector<TypedParams> passes_beside(const Report& report, const Result& failure) {
-  constexpr std::size_t most = 2000;
-  std::vector<const Result*> all;
-  for (const Result& result : report.results) {
-    if (result.status == Status::pass && result.op == failure.op && result.backend == failure.backend &&
-        !is_rejection(result))
-      all.push_back(&result);
+/// The parameters of an even sample of passes, since a sweep can have a million.
+class PassSample {
+ public:
+  void add(const Result& pass) {
+    if (seen_++ % step_ != 0) return;
+    kept_.push_back(pass.params);
+    if (kept_.size() < most) return;
+    for (std::size_t i = 1; i < most / 2; ++i) kept_[i] = std::move(kept_[2 * i]);
+    kept_.resize(most / 2);
+    step_ *= 2;
   }
-  std::vector<TypedParams> sample;
-  for (std::size_t i = 0; i < all.size(); i += all.size() / most + 1) sample.push_back(typed_params(*all[i]));
-  return sample;
-}
+
+  [[nodiscard]] std::vector<TypedParams> typed() const {
+    std::vector<TypedParams> all;
+    all.reserve(kept_.size());
+    for (const std::string& params : kept_) all.push_back(typed_params(params_of({.params = params})));
+    return all;
+  }
+
+ private:
+  static constexpr std::size_t most = 2048;
+  std::vector<std::string> kept_;
+  std::size_t seen_ = 0;
+  std::size_t step_ = 1;
+};
 
 }  // namespace
 
+std::string cause_key(const Result& failure) {
+  return key_of(failure.backend, failure.op, name_of(failure.status), kind_of_reason(failure), failure.meets);
+}
+
 std::vector<Cause> causes_of(const Report& report) {
-  using Kind = std::tuple<Status, std::string, std::string>;
-  std::map<std::pair<std::string, std::string>, std::map<Kind, std::vector<const Result*>>> groups;
+  if (report.counts().failures() == 0) return {};
+  struct Place {
+    std::map<std::string, Gathering> failures;
+    PassSample passes;
+  };
+  std::map<std::pair<std::string, std::string>, Place> places;
   for (const Result& result : report.results) {
-    if (is_failure(result.status))
-      groups[{result.backend, result.op}][{result.status, kind_of_reason(result), result.meets}].push_back(&result);
+    Place& place = places[{result.backend, result.op}];
+    if (is_failure(result.status)) place.failures[cause_key(result)].add(result);
+    if (result.status == Status::pass && !is_rejection(result)) place.passes.add(result);
   }
   std::vector<Cause> causes;
-  for (const auto& [place, by_kind] : groups) {
-    const std::vector<TypedParams> passes = passes_beside(report, *by_kind.begin()->second.front());
-    for (const auto& [kind, failures] : by_kind) {
-      const Result* smallest = std::ranges::min(
-          failures, {}, [](const Result* result) { return std::pair(size_of_case(*result), result->id.size()); });
-      causes.push_back({failures.size(), smallest, shared_values(failures, passes)});
+  for (auto& [where, place] : places) {
+    if (place.failures.empty()) continue;
+    const std::vector<TypedParams> passes = place.passes.typed();
+    for (auto& [key, failures] : place.failures) {
+      failures.cause.shared = shared_values(failures, passes);
+      causes.push_back(std::move(failures.cause));
     }
   }
   std::ranges::stable_sort(causes, std::greater{}, &Cause::count);
@@ -123,7 +164,7 @@ std::vector<Cause> causes_of(const Report& report) {
 }
 
 std::string headline_of(const Cause& cause) {
-  const Result& result = *cause.smallest;
+  const Result& result = cause.smallest;
   const bool one = cause.count == 1;
   std::string text = fmt::format("{} {} of {} on {}", cause.count, one ? "case" : "cases", result.op, result.backend);
   if (!cause.shared.empty()) text += ", all with " + join(cause.shared, " and ");

@@ -8,12 +8,15 @@ namespace opsweep {
 /// The failures of one operator on one backend that have the same kind of reason, and meet the same arithmetic.
 struct Cause {
   std::uint64_t count = 0;
-  const Result* smallest = nullptr;
+  Result smallest{};
   /// Such as "dtype=bf16" or "view=padded,transposed": values that all of them have, and that few passes have.
   std::vector<std::string> shared{};
 };
 
-/// The commonest first. They point into `report`.
+/// The same for all failures of one cause, and for no other.
+std::string cause_key(const Result& failure);
+
+/// The commonest first.
 std::vector<Cause> causes_of(const Report& report);
 
 /// "39 cases of softmax on mine, all with fill=non_finite; they pass with special=ignored".

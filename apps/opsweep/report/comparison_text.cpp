@@ -4,6 +4,7 @@
 
 #include "io/files.h"
 #include "report/markdown.h"
+#include "report/page_file.h"
 #include "report/report_json.h"
 #include "support/text.h"
 
@@ -34,8 +35,11 @@ std::string verdict_of(const Comparison& comparison) {
 std::vector<std::string> notes_of(const Comparison& comparison) {
   std::vector<std::string> notes;
   for (const BackendSpeed& speed : comparison.speeds) {
-    notes.push_back(fmt::format("{}: time {:+.1f}% over {} cases; the noise of a case is about {:.0f}%", speed.backend,
-                                100 * (speed.ratio - 1), speed.cases, 100 * speed.noise));
+    notes.push_back(fmt::format(
+        "{}: {} -> {} in total ({:+.1f}%) over {} cases, and {:+.1f}% in their geometric mean; the noise of a case is "
+        "about {:.0f}%",
+        speed.backend, format_duration(speed.old_total_ns), format_duration(speed.new_total_ns),
+        100 * (speed.new_total_ns / speed.old_total_ns - 1), speed.cases, 100 * (speed.ratio - 1), 100 * speed.noise));
     if (speed.unsure > 0)
       notes.back() += fmt::format(", which hides whether {} got slower (--new-repeat can tell)", speed.unsure);
   }
@@ -55,10 +59,34 @@ Json change_to_json(const Change& change, ChangeKind kind) {
   if (!change.repro.empty()) json["repro"] = change.repro;
   if (!change.values) return json;
   const std::string unit = kind == ChangeKind::less_headroom ? "worst_ratio" : "ns";
-  json["old_" + unit] = number_to_json(change.values->first);
-  json["new_" + unit] = number_to_json(change.values->second);
+  json["old_" + unit] = number_to_json(change.values->front());
+  json["new_" + unit] = number_to_json(change.values->back());
   if (kind != ChangeKind::less_headroom) json["noise"] = number_to_json(change.noise);
   return json;
+}
+
+/// All but the changes.
+Json head_of(const Comparison& comparison) {
+  Json speeds = Json::array();
+  for (const BackendSpeed& speed : comparison.speeds) {
+    speeds.push_back({{"backend", speed.backend},
+                      {"cases", speed.cases},
+                      {"time_ratio", number_to_json(speed.ratio)},
+                      {"noise", number_to_json(speed.noise)},
+                      {"unsure", speed.unsure},
+                      {"old_total_ns", number_to_json(speed.old_total_ns)},
+                      {"new_total_ns", number_to_json(speed.new_total_ns)}});
+  }
+  return {{"schema", "opsweep-comparison/1"},
+          {"regression", comparison.regressed()},
+          {"old", context_to_json(comparison.old_context)},
+          {"new", context_to_json(comparison.new_context)},
+          {"errors", comparison.errors},
+          {"warnings", comparison.warnings},
+          {"compared", comparison.compared},
+          {"added", comparison.added},
+          {"still_failing", comparison.still_failing},
+          {"speeds", speeds}};
 }
 
 }  // namespace
@@ -67,11 +95,12 @@ std::string comparison_text(const Comparison& comparison) {
   constexpr std::size_t most_shown = 20;
   std::string text;
   for (std::size_t kind = 0; kind < kind_names.size(); ++kind) {
-    const std::vector<Change>& changes = comparison.changes.at(kind);
+    const Spooled<Change>& changes = comparison.changes.at(kind);
     if (changes.empty()) continue;
     text += fmt::format("{} ({}):\n", title_of(kind), changes.size());
-    for (std::size_t i = 0; i < std::min(changes.size(), most_shown); ++i) {
-      const Change& change = changes[i];
+    std::size_t shown = 0;
+    for (const Change& change : changes) {
+      if (shown++ == most_shown) break;
       text += fmt::format("  {} [{}]: {}\n", change.id, where(change), change.detail);
       if (!change.repro.empty()) text += fmt::format("    repro: {}\n", change.repro);
     }
@@ -88,36 +117,18 @@ std::string comparison_markdown(const Comparison& comparison) {
   for (const std::string& note : notes_of(comparison)) text += fmt::format("- {}\n", markdown_code(note));
   for (std::size_t kind = 0; kind < kind_names.size(); ++kind) {
     const bool with_repro = static_cast<ChangeKind>(kind) == ChangeKind::new_failure;
-    std::vector<Row> rows{{with_repro ? "repro" : "case", "backend", "change"}};
+    MarkdownTable table({with_repro ? "repro" : "case", "backend", "change"});
     for (const Change& change : comparison.changes.at(kind))
-      rows.push_back({with_repro ? change.repro : change.id, where(change), change.detail});
-    if (rows.size() == 1) continue;
+      table.add({with_repro ? change.repro : change.id, where(change), change.detail});
     std::string title = title_of(kind);
     title[0] = static_cast<char>(std::toupper(title[0]));
-    text += fmt::format("\n### {}\n\n{}", title, markdown_table(rows, SIZE_MAX));
+    text += table.section(title);
   }
   return text;
 }
 
 void write_comparison_json(const std::string& path, const Comparison& comparison) {
-  Json speeds = Json::array();
-  for (const BackendSpeed& speed : comparison.speeds) {
-    speeds.push_back({{"backend", speed.backend},
-                      {"cases", speed.cases},
-                      {"time_ratio", number_to_json(speed.ratio)},
-                      {"noise", number_to_json(speed.noise)},
-                      {"unsure", speed.unsure}});
-  }
-  const Json head = {{"schema", "opsweep-comparison/1"},
-                     {"regression", comparison.regressed()},
-                     {"old", context_to_json(comparison.old_context)},
-                     {"new", context_to_json(comparison.new_context)},
-                     {"errors", comparison.errors},
-                     {"warnings", comparison.warnings},
-                     {"compared", comparison.compared},
-                     {"added", comparison.added},
-                     {"still_failing", comparison.still_failing},
-                     {"speeds", speeds}};
+  const Json head = head_of(comparison);
   OutputFile file(path);
   const char* separator = "{\n";
   for (const auto& member : head.items())
@@ -131,6 +142,26 @@ void write_comparison_json(const std::string& path, const Comparison& comparison
   }
   file.write("\n}\n");
   file.commit();
+}
+
+void write_comparison_html(const std::string& path, const Comparison& comparison) {
+  Json head = head_of(comparison);
+  for (std::size_t i = 0; i < comparison.speeds.size(); ++i)
+    head["speeds"][i]["unchanged"] = comparison.speeds[i].unchanged;
+  for (std::size_t kind = 0; kind < kind_names.size(); ++kind)
+    head["kinds"].push_back({{"title", title_of(kind)}, {"count", comparison.changes.at(kind).size()}});
+  write_page(path, "comparison.html", [&](PageData& data) {
+    data.add(head);
+    for (std::size_t kind = 0; kind < kind_names.size(); ++kind) {
+      data.begin_list();
+      std::size_t rows = 0;
+      for (const Change& change : comparison.changes.at(kind)) {
+        if (rows++ == most_rows_in_page / 10) break;
+        data.add(change_to_json(change, static_cast<ChangeKind>(kind)));
+      }
+      data.end_list();
+    }
+  });
 }
 
 }  // namespace opsweep

@@ -9,6 +9,7 @@
 #include "report/arithmetic_notes.h"
 #include "report/causes.h"
 #include "report/summary.h"
+#include "report/timing_text.h"
 #include "support/text.h"
 
 namespace opsweep {
@@ -24,14 +25,15 @@ bool is_set(const char* variable) {
 }
 
 std::string timing_line(const Result& result, const Timing& timing) {
-  const std::string share = timing.share_of_copy ? fmt::format("{:.0f}% of copy", 100 * *timing.share_of_copy) : "";
-  return fmt::format("{:>9} {:>8.1f} GB/s {:>12}  {}  [{}{}]{}\n", format_duration(timing.median_ns), timing.gb_per_s,
-                     share, printable(result.id), printable(result.where()), printable(allowance_mark(result)),
+  return fmt::format("{:>9} {:>8.1f} GB/s {:>12} {:>12}  {}  [{}{}]{}\n", median_text(timing), timing.gb_per_s,
+                     operations_text(result, timing), share_text(timing), printable(result.id),
+                     printable(result.where()), printable(allowance_mark(result)),
                      timing.beats_limits ? "  (beats the device's limits)" : "");
 }
 
 std::string backend_totals(const Report& report) {
   std::string text;
+  if (!report.results.has_timings()) return text;
   for (const BackendInfo& backend : report.context.backends) {
     double total_ns = 0;
     std::size_t cases = 0;
@@ -68,7 +70,7 @@ std::string describe_causes(const Report& report) {
   std::string text;
   for (const Cause& cause : std::span(causes).first(std::min(causes.size(), causes_shown))) {
     text += fmt::format("{}\n  {}{}\n{}\n", printable(headline_of(cause)), cause.count > 1 ? "the smallest: " : "",
-                        printable(cause.smallest->id), describe_failure(*cause.smallest));
+                        printable(cause.smallest.id), describe_failure(cause.smallest));
   }
   if (causes.size() > causes_shown) text += fmt::format("... and {} rarer causes\n\n", causes.size() - causes_shown);
   return text;

@@ -5,17 +5,17 @@
 
 #include <algorithm>
 
-#include "embedded_page.h"
-#include "io/files.h"
 #include "report/arithmetic_notes.h"
 #include "report/benchmark_json.h"
+#include "report/causes.h"
+#include "report/page_file.h"
 #include "report/report_json.h"
 #include "report/summary.h"
 
 namespace opsweep {
 namespace {
 
-constexpr std::size_t most_listed = 100'000;
+constexpr std::size_t most_causes = 1000;
 constexpr std::size_t most_with_mismatches = 5000;
 constexpr std::size_t ratio_bins = 20;
 
@@ -32,20 +32,26 @@ std::string dtype_of(const Result& result) {
 struct Cell {
   Counts counts;
   std::array<std::uint64_t, ratio_bins + 1> histogram{};  ///< Of error over bound. The last bin is past the bound.
-  const Result* worst = nullptr;
+  std::string worst_id;
   double worst_ratio = 0;
   std::uint64_t loosened = 0;
+  std::uint64_t explained = 0;                    ///< Failures that a looser arithmetic would pass.
+  std::string refusal;                            ///< Why the first unsupported case was.
   std::map<std::string, std::uint64_t> declared;  ///< The passes under each arithmetic but the default.
 
   void add(const Result& result) {
     counts.add(result);
     if (!result.tolerance.empty()) ++loosened;
     if (result.status == Status::pass && is_declared(result.arithmetic)) ++declared[result.arithmetic];
+    if (result.status == Status::fail && !result.meets.empty() && result.meets != meets_none &&
+        result.meets != meets_unknown)
+      ++explained;
+    if (result.status == Status::unsupported && refusal.empty()) refusal = result.reason;
     if (!result.error) return;
     const double ratio = std::isnan(result.error->worst_ratio) ? HUGE_VAL : std::max(result.error->worst_ratio, 0.0);
     ++histogram.at(ratio > 1 ? ratio_bins : std::min(static_cast<std::size_t>(ratio * ratio_bins), ratio_bins - 1));
-    if (worst != nullptr && ratio <= worst_ratio) return;
-    worst = &result;
+    if (!worst_id.empty() && ratio <= worst_ratio) return;
+    worst_id = result.id;
     worst_ratio = ratio;
   }
 };
@@ -61,7 +67,9 @@ Json cells_of(const Report& report) {
                    {"counts", counts_to_json(cell.counts)},
                    {"histogram", cell.histogram},
                    {"worstRatio", number_to_json(cell.worst_ratio)},
-                   {"worstId", cell.worst != nullptr ? cell.worst->id : ""},
+                   {"worstId", cell.worst_id},
+                   {"explained", cell.explained},
+                   {"refusal", cell.refusal},
                    {"loosened", cell.loosened},
                    {"declared", cell.declared}});
   }
@@ -108,11 +116,18 @@ Json problem_row(const Result& result, bool with_mismatches, SharedParts& shared
 }
 
 Json timing_row(const Result& result, const Timing& timing, SharedParts& shared) {
+  const auto rounded = [](std::optional<double> share) {
+    return share ? number_to_json(static_cast<float>(*share)) : Json(0);
+  };
   return {result.id,
           shared.index_of({result.op, result.backend, result.variant, result.tolerance,
                            is_declared(result.arithmetic) ? result.arithmetic : ""}),
-          number_to_json(std::round(timing.median_ns)), timing.bytes,
-          number_to_json(std::round(1000 * timing.share_of_copy.value_or(0)) / 1000)};
+          number_to_json(std::round(timing.median_ns)),
+          timing.bytes,
+          rounded(timing.share_of_copy),
+          is_product(result.op) ? timing.operations : 0,
+          rounded(timing.share_of_peak),
+          timing.has_few_samples() ? timing.samples : 0};
 }
 
 Json trends_of(const std::vector<Night>& nights) {
@@ -132,86 +147,62 @@ Json trends_of(const std::vector<Night>& nights) {
   return {{"runs", std::move(runs)}, {"series", std::move(rows)}};
 }
 
-/// Inside a script element only "<" is special, and in JSON it occurs only in strings.
-void write_data(OutputFile& file, const Json& json) {
-  const std::string text = to_text(json);
-  std::string_view rest = text;
-  for (std::size_t at = 0; (at = rest.find('<')) != std::string_view::npos; rest.remove_prefix(at + 1)) {
-    file.write(rest.substr(0, at));
-    file.write("\\u003c");
+void add_problems(PageData& data, const Report& report, SharedParts& shared) {
+  std::size_t rows = 0;
+  // Failures come first, so that they are the last to be cut.
+  for (const Status status : {Status::crash, Status::timeout, Status::fail, Status::known, Status::unsupported}) {
+    if (report.counts()[status] == 0) continue;
+    for (const Result& result : report.results) {
+      if (rows == most_rows_in_page) return;
+      if (result.status == status) data.add(problem_row(result, rows++ < most_with_mismatches, shared));
+    }
   }
-  file.write(rest);
 }
 
-void write_all_data(OutputFile& file, const Report& report, const std::vector<Night>& nights) {
-  // Failures come first, so that they are the last to be cut.
-  std::vector<const Result*> problems;
-  std::vector<const Result*> timed;
-  for (const Status status : {Status::crash, Status::timeout, Status::fail, Status::known, Status::unsupported}) {
-    for (const Result& result : report.results) {
-      if (result.status == status && problems.size() < most_listed) problems.push_back(&result);
-    }
-  }
-  for (const Result& result : report.results) {
-    if (result.timing) timed.push_back(&result);
-  }
-  const auto write_rows = [&](const std::vector<const Result*>& results, const auto& row_of) {
-    const char* separator = "";
-    file.write(",[");
-    for (const Result* result : results) {
-      file.write(std::exchange(separator, ",\n"));
-      write_data(file, row_of(*result));
-    }
-    file.write("]");
-  };
-  file.write("[");
-  write_data(file, {{"complete", report.complete},
-                    {"context", context_to_json(report.context)},
-                    {"seed", std::to_string(report.context.seed)},
-                    {"counts", counts_to_json(report.counts())},
-                    {"remarks", remarks(report)},
-                    {"cells", cells_of(report)},
-                    {"trends", trends_of(nights)}});
-  SharedParts shared;
+void add_timings(PageData& data, const Report& report, SharedParts& shared) {
   std::size_t rows = 0;
-  write_rows(problems,
-             [&](const Result& result) { return problem_row(result, rows++ < most_with_mismatches, shared); });
-  write_rows(timed, [&](const Result& result) { return timing_row(result, result.timing.value_or(Timing{}), shared); });
-  file.write(",");
-  write_data(file, shared.all());
-  file.write("]");
+  if (!report.results.has_timings()) return;
+  for (const Result& result : report.results) {
+    if (result.timing && rows++ < most_rows_in_page) data.add(timing_row(result, *result.timing, shared));
+  }
+}
+
+void add_all_data(PageData& data, const Report& report, const std::vector<Night>& nights) {
+  SharedParts shared;
+  Json causes = Json::array();
+  for (const Cause& cause : causes_of(report)) {
+    if (causes.size() < most_causes) causes.push_back({headline_of(cause), problem_row(cause.smallest, true, shared)});
+  }
+  data.add({{"complete", report.complete},
+            {"context", context_to_json(report.context)},
+            {"seed", std::to_string(report.context.seed)},
+            {"counts", counts_to_json(report.counts())},
+            {"remarks", remarks(report)},
+            {"causes", causes},
+            {"cells", cells_of(report)},
+            {"trends", trends_of(nights)}});
+  for (const auto add_rows : {add_problems, add_timings}) {
+    data.begin_list();
+    add_rows(data, report, shared);
+    data.end_list();
+  }
+  data.add(shared.all());
 }
 
 }  // namespace
 
 Night night_of(const Report& report) {
   Night night{report.context, report.complete, report.counts()};
+  std::size_t rows = 0;
   for (const Result& result : report.results) {
-    if (result.timing) night.times[result.backend][series_name(result, report.context)] = result.timing->median_ns;
+    if (result.timing && rows++ < most_rows_in_page)
+      night.times[result.backend][series_name(result, report.context)] = result.timing->median_ns;
   }
   return night;
 }
 
 void write_html(const std::string& path, const Report& report, const std::vector<Night>& nights) {
-  const auto text_of = [](std::string_view name) {
-    return std::ranges::find(embedded::page, name, &embedded::File::name)->text;
-  };
-  // In the template, {{NAME}} stands for a file beside it, or for the data.
-  OutputFile file(path);
-  std::string_view rest = text_of("index.html");
-  for (std::size_t open = 0; (open = rest.find("{{")) != std::string_view::npos;) {
-    const std::size_t close = rest.find("}}", open);
-    const std::string_view name = rest.substr(open + 2, close - open - 2);
-    file.write(rest.substr(0, open));
-    if (name == "data") {
-      write_all_data(file, report, nights);
-    } else {
-      file.write(text_of(name));
-    }
-    rest.remove_prefix(close + 2);
-  }
-  file.write(rest);
-  file.commit();
+  write_page(path, "index.html", [&](PageData& data) { add_all_data(data, report, nights); });
 }
 
 }  // namespace opsweep

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <pugixml.hpp>
 #include <set>
 #include <sstream>
@@ -37,9 +38,18 @@ const char* outcome_of(Status status, const Context& context) {
   return status == Status::pass ? nullptr : "skipped";
 }
 
-void add_test(pugi::xml_node suite, const Result& result, const Context& context) {
-  pugi::xml_node test = suite.append_child("testcase");
-  set(test, "classname", suite.attribute("name").value());
+std::string suite_name(const Result& result) {
+  return result.backend.empty() ? result.op : result.op + "." + result.backend;
+}
+
+std::string xml_of(pugi::xml_node node, unsigned depth) {
+  std::ostringstream text;
+  node.print(text, "  ", pugi::format_default, pugi::encoding_utf8, depth);
+  return std::move(text).str();
+}
+
+void describe_test(pugi::xml_node test, const Result& result, const Context& context) {
+  set(test, "classname", suite_name(result));
   // The backend's own choice stays out of the name, so that a test keeps its history.
   set(test, "name", context.variant == "all" ? fmt::format("{} [{}]", result.id, result.variant) : result.id);
   set(test, "time", seconds(result.duration_ns));
@@ -79,55 +89,136 @@ void add_properties(pugi::xml_node suite, const Context& context, const BackendI
   for (const auto& [key, value] : context.labels) add("label." + key, value);
 }
 
+/// A result as XML, with what its suite must know of it.
+struct Test {
+  std::string xml, suite, backend, arithmetic;
+  Status status = Status::pass;
+  bool rejected = false;
+  double nanoseconds = 0;
+};
+
+void fields(Test& t, auto& io) {
+  for (std::string* text : {&t.xml, &t.suite, &t.backend, &t.arithmetic}) io.carry(*text);
+  io.carry(t.status);
+  io.carry(t.rejected);
+  io.carry(t.nanoseconds);
+}
+
 struct Totals {
   std::uint64_t tests = 0;
   std::map<std::string_view, std::uint64_t> outcomes;
   double nanoseconds = 0;
+  std::size_t bytes = 0;
 
-  void add(const Result& result, const Context& context) {
+  void add(const Test& test, const Context& context) {
     ++tests;
-    nanoseconds += result.duration_ns;
-    if (const char* element = outcome_of(result.status, context)) ++outcomes[element];
+    nanoseconds += test.nanoseconds;
+    bytes += test.xml.size();
+    if (const char* element = outcome_of(test.status, context)) ++outcomes[element];
+  }
+
+  std::string file_start() {
+    return fmt::format(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+        "<testsuites name=\"opsweep\" tests=\"{}\" failures=\"{}\" errors=\"{}\" time=\"{}\">\n",
+        tests, outcomes["failure"], outcomes["error"], seconds(nanoseconds));
   }
 };
 
-void write_suite(OutputFile& file, const std::vector<const Result*>& results, const Context& context) {
-  pugi::xml_document document;
-  pugi::xml_node suite = document.append_child("testsuite");
-  const Result& first = *results.front();
-  set(suite, "name", first.backend.empty() ? first.op : first.op + "." + first.backend);
-  std::set<std::string> arithmetics;
-  for (const Result* result : results) {
-    if (!result->arithmetic.empty()) arithmetics.insert(result->arithmetic);
-  }
-  add_properties(suite, context, context.backend(first.backend),
-                 std::ranges::count_if(results, [](const Result* result) { return is_rejection(*result); }),
-                 arithmetics);
+constexpr std::string_view file_end = "</testsuites>\n";
+/// GitLab takes 30 MB.
+constexpr std::size_t most_part_bytes = 25'000'000;
+
+/// The suites of a run of tests.
+class Part {
+ public:
   Totals totals;
-  for (const Result* result : results) {
-    add_test(suite, *result, context);
-    totals.add(*result, context);
+
+  void add(const Test& test, const Context& context) {
+    if (suites_.empty() || suites_.back().name != test.suite) suites_.push_back({test.suite, test.backend});
+    Suite& suite = suites_.back();
+    suite.tests += test.xml;
+    suite.totals.add(test, context);
+    suite.rejections += test.rejected ? 1 : 0;
+    if (!test.arithmetic.empty()) suite.arithmetics.insert(test.arithmetic);
+    totals.add(test, context);
   }
-  set(suite, "tests", std::to_string(totals.tests));
-  set(suite, "failures", std::to_string(totals.outcomes["failure"]));
-  set(suite, "errors", std::to_string(totals.outcomes["error"]));
-  set(suite, "skipped", std::to_string(totals.outcomes["skipped"]));
-  set(suite, "time", seconds(totals.nanoseconds));
-  set(suite, "timestamp", context.date.substr(0, context.date.find('Z')));
-  set(suite, "hostname", context.host.name);
-  std::ostringstream text;
-  suite.print(text, "  ", pugi::format_default, pugi::encoding_utf8, 1);
-  file.write(text.view());
+
+  void write_suites(OutputFile& file, const Context& context) {
+    for (Suite& suite : suites_) {
+      pugi::xml_document document;
+      const pugi::xml_node head = document.append_child("testsuite");
+      set(head, "name", suite.name);
+      set(head, "tests", std::to_string(suite.totals.tests));
+      set(head, "failures", std::to_string(suite.totals.outcomes["failure"]));
+      set(head, "errors", std::to_string(suite.totals.outcomes["error"]));
+      set(head, "skipped", std::to_string(suite.totals.outcomes["skipped"]));
+      set(head, "time", seconds(suite.totals.nanoseconds));
+      set(head, "timestamp", context.date.substr(0, context.date.find('Z')));
+      set(head, "hostname", context.host.name);
+      add_properties(head, context, context.backend(suite.backend), suite.rejections, suite.arithmetics);
+      // The tests go before its last line, which closes it.
+      const std::string xml = xml_of(head, 1);
+      const std::size_t last_line = xml.rfind('\n', xml.size() - 2) + 1;
+      file.write(xml.substr(0, last_line));
+      file.write(suite.tests);
+      file.write(xml.substr(last_line));
+    }
+  }
+
+ private:
+  struct Suite {
+    std::string name, backend;
+    std::string tests{};
+    Totals totals{};
+    std::ptrdiff_t rejections = 0;
+    std::set<std::string> arithmetics{};
+  };
+
+  std::vector<Suite> suites_;
+};
+
+/// Calls `take` with the tests in parts of up to most_part_bytes. If there are several, the failures come first, so
+/// that a job which reads only the first file still sees them.
+void for_each_part(const Spooled<Test>& tests, bool several, const Context& context,
+                   const std::function<void(Part&)>& take) {
+  Part part;
+  for (const bool failures : several ? std::vector{true, false} : std::vector{true}) {
+    for (const Test& test : tests) {
+      if (several && context.fails(test.status) != failures) continue;
+      if (part.totals.bytes + test.xml.size() > most_part_bytes && part.totals.tests > 0) {
+        take(part);
+        part = {};
+      }
+      part.add(test, context);
+    }
+  }
+  take(part);
+}
+
+std::string path_of_part(const std::filesystem::path& first, std::size_t number) {
+  if (number == 1) return first;
+  return std::filesystem::path(first).replace_extension(fmt::format(".part{}{}", number, first.extension().string()));
 }
 
 }  // namespace
 
 void write_junit(const std::string& path, const Report& report) {
-  std::map<std::pair<std::string, std::string>, std::vector<const Result*>> suites;
+  const Context& context = report.context;
+  Spooled<Test> tests;
   Totals totals;
   const auto add = [&](const Result& result) {
-    suites[{result.op, result.backend}].push_back(&result);
-    totals.add(result, report.context);
+    pugi::xml_document document;
+    describe_test(document.append_child("testcase"), result, context);
+    Test test{xml_of(document.first_child(), 2),
+              suite_name(result),
+              result.backend,
+              result.arithmetic,
+              result.status,
+              is_rejection(result),
+              result.duration_ns};
+    totals.add(test, context);
+    tests.add(key_of(result.op, result.backend), std::move(test));
   };
   for (const Result& result : report.results) add(result);
   // A sweep that was cut short, or that ran no kernel, must not show as green.
@@ -135,17 +226,28 @@ void write_junit(const std::string& path, const Report& report) {
                            .op = "opsweep",
                            .status = Status::crash,
                            .reason = report.complete ? lack_of_support(report) : "the sweep stopped before the end",
-                           .repro = report.context.command};
+                           .repro = context.command};
   if (!whole_sweep.reason.empty()) add(whole_sweep);
 
-  OutputFile file(path);
-  file.write(
-      fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-                  "<testsuites name=\"opsweep\" tests=\"{}\" failures=\"{}\" errors=\"{}\" time=\"{}\">\n",
-                  totals.tests, totals.outcomes["failure"], totals.outcomes["error"], seconds(totals.nanoseconds)));
-  for (const auto& suite : suites) write_suite(file, suite.second, report.context);
-  file.write("</testsuites>\n");
-  file.commit();
+  if (replaced_file(path).empty()) {  // A stream has no parts.
+    OutputFile file(path);
+    file.write(totals.file_start());
+    for_each_part(tests, false, context, [&](Part& part) { part.write_suites(file, context); });
+    file.write(file_end);
+    file.commit();
+    return;
+  }
+  std::size_t number = 0;
+  for_each_part(tests, totals.bytes > most_part_bytes, context, [&](Part& part) {
+    OutputFile file(path_of_part(path, ++number));
+    file.write(part.totals.file_start());
+    part.write_suites(file, context);
+    file.write(file_end);
+    file.commit();
+  });
+  // Parts that are left from a larger sweep would be read as this one's.
+  while (std::remove(path_of_part(path, ++number).c_str()) == 0) {
+  }
 }
 
 }  // namespace opsweep

@@ -5,23 +5,19 @@
 #include <algorithm>
 
 #include "report/arithmetic_notes.h"
+#include "report/causes.h"
 #include "report/summary.h"
+#include "report/timing_text.h"
 #include "support/text.h"
 
 namespace opsweep {
 namespace {
-
-constexpr std::size_t most_rows = 100;
 
 /// A table is cut at its bars before code spans are looked for.
 std::string cell_of(std::string_view text) {
   std::string cell;
   for (const char letter : markdown_code(text)) cell.append(letter == '|' ? "\\" : "").push_back(letter);
   return cell;
-}
-
-std::string section(std::string_view title, const std::vector<Row>& rows, std::size_t text_columns) {
-  return rows.size() > 1 ? fmt::format("\n### {}\n\n{}", title, markdown_table(rows, text_columns)) : "";
 }
 
 std::string circumstances(const Context& context) {
@@ -50,44 +46,43 @@ std::string markdown_code(std::string_view text) {
   return fence + gap + shown + gap + fence;
 }
 
-std::string markdown_table(const std::vector<Row>& rows, std::size_t text_columns) {
-  std::string text = fmt::format("| {} |\n|", join(rows.front(), " | "));
-  for (std::size_t i = 0; i < rows.front().size(); ++i) text += i < text_columns ? "---|" : "--:|";
+std::string MarkdownTable::section(std::string_view title, std::size_t text_columns) const {
+  if (count_ == 0) return "";
+  std::string text = fmt::format("\n### {}\n\n| {} |\n|", title, join(heading_, " | "));
+  for (std::size_t i = 0; i < heading_.size(); ++i) text += i < text_columns ? "---|" : "--:|";
   text += "\n";
-  for (std::size_t row = 1; row < std::min(rows.size(), most_rows + 1); ++row) {
-    Row cells = rows[row];
+  for (Row cells : rows_) {
     for (std::size_t i = 0; i < std::min(cells.size(), text_columns); ++i) cells[i] = cell_of(cells[i]);
     text += fmt::format("| {} |\n", join(cells, " | "));
   }
-  if (rows.size() > most_rows + 1) text += fmt::format("\nAnd {} more.\n", rows.size() - most_rows - 1);
-  return text;
+  return text + (count_ > rows_.size() ? fmt::format("\nAnd {} more.\n", count_ - rows_.size()) : "");
 }
 
 std::string report_markdown(const Report& report) {
-  std::vector<Row> failures{{"status", "backend", "reason", "meets", "repro"}};
-  std::vector<Row> timings{{"case", "backend", "time", "GB/s", "of copy"}};
-  const auto add = [](std::vector<Row>& rows, const auto& make) {
-    rows.push_back(rows.size() > most_rows ? Row{} : make());
-  };
+  MarkdownTable causes({"cause", "status", "the smallest case's reason", "its repro"});
+  for (const Cause& cause : causes_of(report)) {
+    const Result& smallest = cause.smallest;
+    causes.add({headline_of(cause), std::string(name_of(smallest.status)), smallest.reason, smallest.repro});
+  }
+  MarkdownTable refusals({"backend", "reason", "repro"});
+  MarkdownTable timings({"case", "backend", "time", "bytes", "operations", "limit"});
   for (const Result& result : report.results) {
-    if (report.context.fails(result.status))
-      add(failures, [&] {
-        return Row{std::string(name_of(result.status)), result.where(), result.reason, result.meets, result.repro};
-      });
+    if (report.context.fails(result.status) && !is_failure(result.status))
+      refusals.add({result.where(), result.reason, result.repro});
     if (!result.timing) continue;
     const Timing& timing = *result.timing;
-    add(timings, [&] {
-      return Row{result.id, result.where() + allowance_mark(result), format_duration(timing.median_ns),
-                 fmt::format("{:.1f}", timing.gb_per_s),
-                 timing.share_of_copy ? fmt::format("{:.0f}%", 100 * *timing.share_of_copy) : ""};
-    });
+    timings.add({result.id, result.where() + allowance_mark(result), median_text(timing),
+                 fmt::format("{:.1f} GB/s", timing.gb_per_s), operations_text(result, timing), share_text(timing)});
   }
 
   std::string text = fmt::format("## opsweep: {}{}\n\n{}", closing_line(report),
                                  report.complete ? "" : "; stopped before the end", circumstances(report.context));
   for (const std::string& remark : remarks(report)) text += fmt::format("- {}\n", markdown_code(remark));
-  return text + section("Failures", failures, SIZE_MAX) + section("By operator", summary_rows(report), 2) +
-         section("Timings", timings, 2);
+  const std::vector<Row> summary = summary_rows(report);
+  MarkdownTable operators(summary.front());
+  for (std::size_t i = 1; i < summary.size(); ++i) operators.add(summary[i]);
+  return text + causes.section("Failures") + refusals.section("Unsupported") + operators.section("By operator", 2) +
+         timings.section("Timings", 2);
 }
 
 }  // namespace opsweep

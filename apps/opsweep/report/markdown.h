@@ -9,9 +9,23 @@ namespace opsweep {
 /// Any bytes as a code span, in which nothing is markup, a link or a mention.
 std::string markdown_code(std::string_view text);
 
-/// The first row is the heading. The first `text_columns` of the others are made code; the rest must be figures.
 /// Rows past the first hundred are only counted.
-std::string markdown_table(const std::vector<Row>& rows, std::size_t text_columns);
+class MarkdownTable {
+ public:
+  explicit MarkdownTable(Row heading) : heading_(std::move(heading)) {}
+
+  void add(Row row) {
+    if (count_++ < 100) rows_.push_back(std::move(row));
+  }
+
+  /// Empty if it has no rows. The first `text_columns` are made code; the rest must be figures.
+  [[nodiscard]] std::string section(std::string_view title, std::size_t text_columns = SIZE_MAX) const;
+
+ private:
+  Row heading_;
+  std::vector<Row> rows_;
+  std::uint64_t count_ = 0;
+};
 
 std::string report_markdown(const Report& report);
 

@@ -1,7 +1,6 @@
 #include "report/merge.h"
 
 #include <algorithm>
-#include <deque>
 #include <set>
 
 #include "report/differences.h"
@@ -17,7 +16,12 @@ class Merger {
   explicit Merger(const MergeOptions& options) : options_(options) {}
 
   void add(const std::string& path) {
-    Report part = read_report(path, [&](Result& result) { results_.push_back(std::move(result)); });
+    Results& results = merged_.report.results;
+    const auto take = [&](Result& result) {
+      owners_.add(key_of(result.id, result.backend), parts_.size());
+      results.add(std::move(result));
+    };
+    Report part = read_report(path, take, &results);
     for (const Part& earlier : parts_) check_fit(earlier, path, part.context);
     if (!part.complete) {
       fall_short(fmt::format("{} is unfinished; run its command again with --resume", path));
@@ -27,17 +31,13 @@ class Merger {
     if (!part.lost_failures.empty()) fall_short(part.lost_failures);
     if (parts_.empty()) merged_.report.context = part.context;
     absorb(part);
-    parts_.push_back({path, std::move(part.context), results_.size()});
+    parts_.push_back({path, std::move(part.context)});
   }
 
   Merged finish() {
     check_shards();
     check_overlap();
-    Report& report = merged_.report;
-    report.context.shard = {};
-    report.results.reserve(results_.size());
-    for (; !results_.empty(); results_.pop_front()) report.results.push_back(std::move(results_.front()));
-    report.sort();
+    merged_.report.context.shard = {};
     return std::move(merged_);
   }
 
@@ -45,7 +45,6 @@ class Merger {
   struct Part {
     std::string path;
     Context context;
-    std::size_t end;  ///< Of its results.
   };
 
   void warn(const std::string& text) {
@@ -115,22 +114,23 @@ class Merger {
   }
 
   void check_overlap() const {
-    std::map<std::pair<std::string_view, std::string_view>, const Part*> owners;
-    std::size_t index = 0;
-    for (const Part& part : parts_) {
-      for (; index < part.end; ++index) {
-        const Result& result = results_[index];
-        const Part* owner = owners.try_emplace({result.id, result.backend}, &part).first->second;
-        if (owner != &part)
-          throw UsageError("{} and {} overlap: both have {} on {}", owner->path, part.path, result.id, result.backend);
+    std::string last_key;
+    std::size_t last_owner = 0;
+    for (auto owner = owners_.begin(); owner != owners_.end(); ++owner) {
+      if (owner.key() == last_key && *owner != last_owner) {
+        const std::size_t end = last_key.find('\0');
+        throw UsageError("{} and {} overlap: both have {} on {}", parts_[last_owner].path, parts_[*owner].path,
+                         last_key.substr(0, end), last_key.substr(end + 1));
       }
+      last_key = owner.key();
+      last_owner = *owner;
     }
   }
 
   const MergeOptions& options_;
   Merged merged_{.report = {.complete = true}};
   std::vector<Part> parts_;
-  std::deque<Result> results_;
+  Spooled<std::size_t> owners_;  ///< The part of each result, by its id and backend.
   std::map<std::string, std::vector<std::string>> labels_;
 };
 

@@ -18,7 +18,10 @@ void CasesNotOffered::finish(Report& report) const {
     const auto reached_it = [&](const Result& result) { return result.backend == name && !is_rejection(result); };
     const bool keeps_one = report.context.shard.count == 1 && std::ranges::none_of(report.results, reached_it);
     report.left_out += own.count - (keeps_one ? 1 : 0);
-    if (keeps_one) report.results.emplace_back(own.first).not_offered = false;
+    if (!keeps_one) continue;
+    Result kept = own.first;
+    kept.not_offered = false;
+    report.results.add(std::move(kept));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "report/report.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -25,21 +27,20 @@ const BackendInfo* Context::backend(std::string_view name) const {
   return found == backends.end() ? nullptr : &*found;
 }
 
-Counts Report::counts() const {
-  Counts counts;
-  for (const Result& result : results) counts.add(result);
-  return counts;
+const std::string& Results::rank_of(const std::string& backend) {
+  if (const auto found = ranks_.find(backend); found != ranks_.end()) return found->second;
+  return ranks_.emplace(backend, fmt::format("{:06}", ranks_.size())).first->second;
 }
 
-void Report::sort() {
-  const auto position = [&](const Result& result) {
-    return std::ranges::find(context.backends, result.backend, &BackendInfo::name);
-  };
-  const auto before = [&](const Result& a, const Result& b) {
-    if (a.id != b.id) return a.id < b.id;
-    return a.backend != b.backend ? position(a) < position(b) : a.variant < b.variant;
-  };
-  if (!std::ranges::is_sorted(results, before)) std::ranges::sort(results, before);
+void Results::name_backends(const std::vector<BackendInfo>& backends) {
+  for (const BackendInfo& backend : backends) rank_of(backend.name);
+}
+
+void Results::add(Result result) {
+  counts_.add(result);
+  has_timings_ = has_timings_ || result.timing;
+  std::string key = key_of(result.id, rank_of(result.backend), result.variant);
+  all_.add(std::move(key), std::move(result));
 }
 
 }  // namespace opsweep

@@ -5,7 +5,8 @@
 
 #include <map>
 
-#include "harness/verdict/result.h"
+#include "report/result_fields.h"
+#include "report/spooled.h"
 
 namespace opsweep {
 
@@ -22,6 +23,15 @@ struct HostInfo {
 struct Shard {
   std::uint64_t index = 1;
   std::uint64_t count = 1;
+};
+
+/// What a vector folder says of the model that its cases came from.
+struct Model {
+  std::string name{};
+  std::string file{};
+  std::string runtime{};
+  std::optional<double> covered{};  ///< The share of the runtime's time that the cases stand for.
+  std::uint64_t left_out = 0;       ///< Nodes.
 };
 
 struct Context {
@@ -46,6 +56,7 @@ struct Context {
   bool require_support = false;
   std::string cache{};  ///< This and max_time belong to `bench`.
   std::optional<double> max_time{};
+  std::optional<Model> model{};
 
   /// Whether a result with this status fails the sweep.
   [[nodiscard]] bool fails(Status status) const {
@@ -70,17 +81,37 @@ struct Counts {
   [[nodiscard]] std::uint64_t right() const { return (*this)[Status::pass] - rejections; }
 };
 
+/// By id, then by backend and variant, so that neither workers nor shards change the order. A million take little
+/// memory.
+class Results {
+ public:
+  /// Backends sort in the order in which they are first named, here or by a result.
+  void name_backends(const std::vector<BackendInfo>& backends);
+  void add(Result result);
+
+  [[nodiscard]] const Counts& counts() const { return counts_; }
+  [[nodiscard]] bool has_timings() const { return has_timings_; }
+  [[nodiscard]] auto begin() const { return all_.begin(); }
+  [[nodiscard]] auto end() const { return all_.end(); }
+
+ private:
+  const std::string& rank_of(const std::string& backend);
+
+  Spooled<Result> all_;
+  std::map<std::string, std::string> ranks_;
+  Counts counts_;
+  bool has_timings_ = false;
+};
+
 struct Report {
   bool complete = false;
   Context context{};
   std::uint64_t left_out = 0;
-  std::vector<Result> results{};
+  Results results{};
   /// Set if the file's summary counts failures that are not among its results. It says so.
   std::string lost_failures{};
 
-  [[nodiscard]] Counts counts() const;
-  /// By id, then by backend as `context` lists them, so that neither workers nor shards change the order.
-  void sort();
+  [[nodiscard]] const Counts& counts() const { return results.counts(); }
 };
 
 }  // namespace opsweep

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <deque>
 #include <fstream>
 
 #include "io/files.h"
@@ -21,7 +20,8 @@ std::string message_of(const Json::exception& error) {
 /// Takes each result out of the tree as soon as it is parsed.
 class ReportReader {
  public:
-  ReportReader(const std::string& path, const std::function<void(Result&)>& visit) : path_(path), visit_(visit) {}
+  ReportReader(const std::string& path, const std::function<void(Result&)>& visit, Results* ordered)
+      : path_(path), visit_(visit), ordered_(ordered) {}
 
   Report read(std::istream& stream) {
     const Json json =
@@ -61,6 +61,7 @@ class ReportReader {
   bool keeps(int depth, Event event, const Json& value) {
     if (depth > 64) throw UsageError("the JSON is nested more than 64 deep, which is the limit");
     if (depth == 1 && event == Event::key) in_results_ = value == "results";
+    if (depth == 1 && event == Event::object_end && ordered_ != nullptr) name_backends(value);
     if (!in_results_ || depth != 2 || event != Event::object_end) return true;
     if (std::optional<Result> result = convert(value)) {
       counts_.add(*result);
@@ -68,6 +69,13 @@ class ReportReader {
     }
     ++index_;
     return false;
+  }
+
+  /// Only the context has such a list. Any fault in it is reported when the whole context is read.
+  void name_backends(const Json& object) const {
+    for (const Json& backend : object.value("backends", Json::array())) {
+      if (backend.contains("name") && backend["name"].is_string()) ordered_->name_backends({{.name = backend["name"]}});
+    }
   }
 
   /// A problem waits for the schema, which may come later and explain it.
@@ -84,6 +92,7 @@ class ReportReader {
 
   const std::string& path_;
   const std::function<void(Result&)>& visit_;
+  Results* ordered_;
   Counts counts_;
   bool in_results_ = false;
   std::uint64_t index_ = 0;
@@ -110,12 +119,12 @@ void write_report(const std::string& path, const Report& report) {
   file.commit();
 }
 
-Report read_report(const std::string& path, const std::function<void(Result&)>& visit) {
+Report read_report(const std::string& path, const std::function<void(Result&)>& visit, Results* ordered) {
   std::ifstream stream(path, std::ios::binary);
   if (stream.peek() == EOF && !stream.eof()) throw UsageError("cannot read {}: {}", path, std::strerror(errno));
   return at_place(path, [&] {
     try {
-      return ReportReader(path, visit).read(stream);
+      return ReportReader(path, visit, ordered).read(stream);
     } catch (const Json::exception& error) {
       throw UsageError("this is not a whole report: {}", message_of(error));
     }
@@ -123,11 +132,9 @@ Report read_report(const std::string& path, const std::function<void(Result&)>& 
 }
 
 Report read_report(const std::string& path) {
-  // It grows without moving, and gives its memory back as it is emptied.
-  std::deque<Result> results;
-  Report report = read_report(path, [&](Result& result) { results.push_back(std::move(result)); });
-  report.results.reserve(results.size());
-  for (; !results.empty(); results.pop_front()) report.results.push_back(std::move(results.front()));
+  Results results;
+  Report report = read_report(path, [&](Result& result) { results.add(std::move(result)); }, &results);
+  report.results = std::move(results);
   return report;
 }
 

@@ -9,8 +9,9 @@ namespace opsweep {
 
 void write_report(const std::string& path, const Report& report);
 Report read_report(const std::string& path);
-/// Hands each result to `visit` and keeps none.
-Report read_report(const std::string& path, const std::function<void(Result&)>& visit);
+/// Hands each result to `visit` and keeps none. `ordered`, if given, learns of the backends as soon as the file has
+/// named them.
+Report read_report(const std::string& path, const std::function<void(Result&)>& visit, Results* ordered = nullptr);
 
 /// Where a sweep keeps its results until this report is complete. Empty if the report has no path, or is no regular
 /// file.

@@ -1,74 +1,10 @@
 #include "report/report_json.h"
 
+#include "report/result_fields.h"
 #include "support/text.h"
 
 namespace opsweep {
 namespace {
-
-// Each `fields` lists a struct once, for both directions. `optional` fields are left out when empty or zero.
-
-void fields(Mismatch& m, auto& io) {
-  io("index", m.index);
-  io("got", m.got);
-  io("expected", m.expected);
-  io("bound", m.bound);
-}
-
-void fields(ErrorStats& e, auto& io) {
-  io("worst_ratio", e.worst_ratio);
-  io("max_abs", e.max_abs);
-  io("mean_signed", e.mean_signed);
-  io("mismatches", e.mismatches);
-  io.optional("first_mismatches", e.first_mismatches);
-}
-
-void fields(Timing& t, auto& io) {
-  io("median_ns", t.median_ns);
-  io("q1_ns", t.q1_ns);
-  io("q3_ns", t.q3_ns);
-  io("samples", t.samples);
-  io("clock", t.clock);
-  io("cache", t.cache);
-  io("prepare_ns", t.prepare_ns);
-  io("bytes", t.bytes);
-  io("operations", t.operations);
-  io("gb_per_s", t.gb_per_s);
-  io.optional("share_of_copy", t.share_of_copy);
-  io.optional("share_of_peak", t.share_of_peak);
-  io.optional("min_ns", t.min_ns);
-  io.optional("control_ns", t.control_ns);
-  io.optional("beats_limits", t.beats_limits);
-}
-
-void fields(Known& k, auto& io) {
-  io("reason", k.reason);
-  io("status", k.status);
-  io.optional("status_is_listed", k.status_is_listed);
-}
-
-void fields(Result& r, auto& io) {
-  io.required("id", r.id);
-  io("op", r.op);
-  io.required("backend", r.backend);
-  io("variant", r.variant);
-  io.required("status", r.status);
-  io.verbatim("params", r.params);
-  io.optional("error", r.error);
-  io.optional("timing", r.timing);
-  io.optional("tolerance", r.tolerance);
-  io.optional("arithmetic", r.arithmetic);
-  io.optional("bound", r.bound);
-  io.optional("meets", r.meets);
-  io.optional("probes", r.probes);
-  io.optional("reason", r.reason);
-  io.optional("repro", r.repro);
-  io.optional("known", r.known);
-  io.optional("threads", r.threads);
-  io.optional("after", r.after);
-  io.optional("files_stamp", r.files_stamp);
-  io.optional("not_offered", r.not_offered);
-  io("duration_ns", r.duration_ns);
-}
 
 void fields(BackendInfo& b, auto& io) {
   io.required("name", b.name);
@@ -90,6 +26,14 @@ void fields(HostInfo& h, auto& io) {
 void fields(Shard& s, auto& io) {
   io("index", s.index);
   io("count", s.count);
+}
+
+void fields(Model& m, auto& io) {
+  io("name", m.name);
+  io("file", m.file);
+  io("runtime", m.runtime);
+  io.optional("covered", m.covered);
+  io("left_out", m.left_out);
 }
 
 void fields(Context& c, auto& io) {
@@ -114,6 +58,7 @@ void fields(Context& c, auto& io) {
   io("require_support", c.require_support);
   io.optional("cache", c.cache);
   io.optional("max_time", c.max_time);
+  io.optional("model", c.model);
 }
 
 class Writer {

@@ -66,9 +66,7 @@ std::vector<Row> summary_rows(const Report& report) {
   }
 
   const Counts all = report.counts();
-  const bool timed = report.context.action == "bench" || std::ranges::any_of(report.results, [](const Result& result) {
-                       return result.timing.has_value();
-                     });
+  const bool timed = report.context.action == "bench" || report.results.has_timings();
   const auto columns = [&](Row row, const auto& cell, const std::string& rejected, const std::string& ratio,
                            const std::string& time) {
     for (std::size_t i = 0; i < all.by_status.size(); ++i) {
@@ -112,10 +110,12 @@ std::string closing_line(const Report& report) {
 std::vector<std::string> remarks(const Report& report) {
   std::map<std::pair<std::string, std::string>, std::uint64_t> loosened;
   Matches too_fast;
+  std::uint64_t thinly_sampled = 0;
   std::set<std::string> estimated;
   for (const Result& result : report.results) {
     if (!result.tolerance.empty()) ++loosened[{result.backend, result.tolerance}];
     if (result.timing && result.timing->beats_limits) too_fast.add(result);
+    if (result.timing && result.timing->has_few_samples()) ++thinly_sampled;
     if (result.bound == "estimated") estimated.insert(result.op);
   }
 
@@ -125,6 +125,10 @@ std::vector<std::string> remarks(const Report& report) {
   if (too_fast.count > 0) {
     lines.push_back(fmt::format("{} times beat what the device's memory allows, and should not be trusted, such as {}",
                                 too_fast.count, too_fast.first));
+  }
+  if (thinly_sampled > 0) {
+    lines.push_back(fmt::format("{} times, marked ~, are from under {} samples; a longer --max-time takes more",
+                                thinly_sampled, Timing::enough_samples));
   }
   for (const auto& [key, count] : loosened)
     lines.push_back(fmt::format("{}: {} results passed only the {} tolerance", key.first, count, key.second));

@@ -7,17 +7,17 @@ namespace opsweep {
 std::vector<std::string> idle_backends(const Report& report) {
   std::vector<std::string> sentences;
   for (const BackendInfo& backend : report.context.backends) {
-    const Result* refused = nullptr;
+    std::optional<std::string> refusal;
     bool served = false;
     for (const Result& result : report.results) {
       if (result.backend != backend.name || is_rejection(result)) continue;
       served = (result.known ? result.known->status : result.status) != Status::unsupported;
       if (served) break;
-      if (refused == nullptr) refused = &result;
+      if (!refusal) refusal = result.reason;
     }
-    if (refused != nullptr && !served) {
+    if (refusal && !served) {
       sentences.push_back(
-          fmt::format("{} supported no case; the first was refused because: {}", backend.name, refused->reason));
+          fmt::format("{} supported no case; the first was refused because: {}", backend.name, *refusal));
     }
   }
   return sentences;

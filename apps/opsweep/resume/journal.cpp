@@ -62,13 +62,13 @@ Journal::Journal(const std::string& report_path, Context& context, bool resume, 
     : path_(journal_of(report_path)), log_(path_) {
   if (!resume) set_aside(note);
   if (resume && replay(context)) {
-    note(fmt::format("resuming from {}, which has {} cases", path_, done_.size()));
+    note(fmt::format("resuming from {}, which has {} cases", path_, done_.cases()));
     log_.append("");  // Ends a torn line.
   } else {
     if (resume && !adopt_report(report_path, context, note)) note("there is nothing to resume, so the sweep starts");
     log_.clear();
     log_.append(to_text({{"schema", "opsweep-journal/1"}, {"context", context_to_json(context)}}));
-    for (const auto& [name, results] : done_) record_results(name, results);
+    done_.for_each_case([&](const std::vector<Result>& results) { record_results(results[0].id, results); });
   }
   log_.append(to_text({{"boot", boot_id()}}));
   log_.sync();
@@ -104,8 +104,12 @@ bool Journal::replay(Context& context) {
     } else if (line.contains("start")) {
       running_[line["start"]] = line.contains("suspect");
     } else if (line.contains("done")) {
-      std::vector<Result>& results = done_[line["done"]] = {};
-      for (const Json& result : line.at("results")) results.push_back(result_from_json(result));
+      done_.take(line["done"]);
+      for (const Json& stored : line.at("results")) {
+        Result result = result_from_json(stored);
+        result.id = line["done"];
+        done_.add(std::move(result));
+      }
       running_.erase(line["done"].get<std::string>());
       suspects_.erase(line["done"].get<std::string>());
     } else if (line.contains("stopped")) {
@@ -132,14 +136,14 @@ bool Journal::adopt_report(const std::string& report_path, Context& context, con
       // The list of known failures may have changed.
       if (result.known) result.status = std::exchange(result.known, std::nullopt).value_or(Known{}).status;
       may_rerun = may_rerun || was_killed_from_outside(result) || !result.files_stamp.empty();
-      done_[result.id].push_back(std::move(result));
+      done_.add(std::move(result));
     });
     if (!earlier.lost_failures.empty())
       throw UsageError("{}; leave --resume out to start again", earlier.lost_failures);
     take_up(report_path, earlier.context, context);
     note(earlier.complete && !may_rerun
              ? fmt::format("{} is complete, from {}: nothing is left to run", report_path, context.date)
-             : fmt::format("resuming from {}, which has {} cases", report_path, done_.size()));
+             : fmt::format("resuming from {}, which has {} cases", report_path, done_.cases()));
   } catch (const UsageError&) {
     remove();  // It is empty, and would make the report look stale.
     throw;
@@ -148,12 +152,12 @@ bool Journal::adopt_report(const std::string& report_path, Context& context, con
 }
 
 std::vector<Result> Journal::earlier_results(const SweepCase& one, const Settings& settings) {
-  std::vector<Result> results;
-  if (auto found = done_.extract(one.name)) {
+  std::vector<Result> results = done_.take(one.name);
+  if (!results.empty()) {
     const auto is_outdated = [stamp = files_stamp(one)](const Result& result) {
       return was_killed_from_outside(result) || result.files_stamp != stamp;
     };
-    if (std::ranges::none_of(found.mapped(), is_outdated)) results = std::move(found.mapped());
+    if (std::ranges::any_of(results, is_outdated)) results.clear();
   } else if (culprits_.contains(one.name)) {
     for (const BackendChoice& backend : settings.backends) {
       results.push_back({.backend = backend.name,
@@ -223,7 +227,7 @@ bool Journal::run(const CaseSource& source, const Settings& settings, const Swee
     log_.sync();
   }
   // A report that is cut short still gets all the earlier results.
-  while (!done_.empty() && next_to_run()) {
+  while (done_.cases() > 0 && next_to_run()) {
   }
   return complete;
 }

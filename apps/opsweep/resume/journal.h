@@ -2,10 +2,9 @@
 
 #include <chrono>
 #include <set>
-#include <unordered_map>
 
 #include "io/files.h"
-#include "report/report.h"
+#include "resume/earlier_results.h"
 #include "workers/sweep.h"
 
 namespace opsweep {
@@ -43,7 +42,7 @@ class Journal {
 
   std::string path_;
   LineLog log_;
-  std::unordered_map<std::string, std::vector<Result>> done_;
+  EarlierResults done_;
   std::map<std::string, bool> running_;  ///< While replaying: whether each was a suspect.
   std::set<std::string> suspects_;
   std::set<std::string> culprits_;

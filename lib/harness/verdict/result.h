@@ -50,9 +50,14 @@ struct Timing {
   bool beats_limits = false;           ///< Faster than the device can move its bytes.
   std::optional<double> share_of_peak{};
 
+  static constexpr std::uint64_t enough_samples = 10;
+  [[nodiscard]] bool has_few_samples() const { return samples < enough_samples; }
   /// Whether it is nearer to the limit of arithmetic than to that of memory.
   [[nodiscard]] bool is_compute_bound() const { return share_of_peak > share_of_copy.value_or(0); }
 };
+
+/// Whether an operator is made of multiply-adds, so that its operations a second mean something.
+constexpr bool is_product(std::string_view op) { return op == "matmul" || op == "conv2d" || op == "attention"; }
 
 /// What a list of known failures says of a result.
 struct Known {

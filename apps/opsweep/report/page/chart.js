@@ -17,9 +17,12 @@ function linearAxis(from, to, label, smallestStep) {
   return { low: first * step, high: last * step, label, place: Number, ticks };
 }
 
+// A chart is drawn at about the size at which it shows, so that its text stays legible on a phone.
+const wholeWidth = () => (innerWidth < 700 ? { width: 380, height: 280 } : { width: 1150, height: 380 });
+
 // A series is {colour, points: [{x, y}], line, dots, dashed, describe(point)}. Each is one path, however many points.
 function chart({ x, y, series, width, height }) {
-  const box = { left: 72, right: width - 24, top: 10, bottom: height - 26 };
+  const box = { left: 84, right: width - 24, top: 10, bottom: height - 26 };
   function scale({ place, low, high }, from, to) {
     const [origin, slope] = [place(low), (to - from) / (place(high) - place(low))];
     return (value) => from + slope * (place(value) - origin);
@@ -37,7 +40,7 @@ function chart({ x, y, series, width, height }) {
   }
 
   const axes = [
-    ...x.ticks.map((tick) => [
+    ...x.ticks.filter((_, i) => i % Math.ceil((60 * x.ticks.length) / (box.right - box.left)) === 0).map((tick) => [
       svg("path", { class: "grid", d: `M${across(tick)} ${box.top}V${box.bottom}` }),
       svg("text", { x: across(tick), y: height - 6, "text-anchor": "middle" }, x.label(tick))]),
     ...y.ticks.map((tick) => [

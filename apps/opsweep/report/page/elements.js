@@ -40,6 +40,9 @@ function withUnit(value, units) {
 
 const duration = (nanoseconds) => withUnit(nanoseconds, ["ns", "µs", "ms", "s"]);
 const size = (bytes) => withUnit(bytes, ["B", "kB", "MB", "GB"]);
+const operationRate = (perNanosecond) => withUnit(perNanosecond * 1000, ["Mop/s", "Gop/s", "Top/s"]);
+const dateOf = (context) => context.date.replace("T", " ").replace("Z", " UTC");
+const labelsOf = (context) => Object.entries(context.labels).map((label) => label.join("="));
 
 function showTip(event, text) {
   const tip = document.getElementById("tip");
@@ -52,6 +55,16 @@ function showTip(event, text) {
 const withTip = (text) => ({ onmousemove: (event) => showTip(event, text), onmouseleave: (event) => showTip(event) });
 const badge = (kind, text = kind) => html("span", { class: `badge ${kind}` }, text);
 const dot = (colour) => html("span", { class: "dot", style: `background: ${colour}` });
+
+const tile = (figure, name, tone = "") =>
+  html("div", { class: "tile" }, html("strong", { class: tone }, figure), html("small", {}, name));
+const folded = (title, ...content) => html("details", { class: "fold" }, html("summary", {}, title), content);
+
+// A few notes show at once, and more would push the rest of the page out of sight.
+function notes(texts) {
+  const all = texts.map((text) => html("div", { class: "notice known" }, text));
+  return all.length > 2 ? folded(`${all.length} notes`, all) : all;
+}
 
 function menu(label, choices, onchange) {
   const options = choices.map((choice) => html("option", { value: choice }, choice));
@@ -82,7 +95,7 @@ function pagedTable(headings, items, renderRow) {
 }
 
 function addSection(title, explanation, ...content) {
-  const id = title.toLowerCase();
+  const id = title.toLowerCase().replaceAll(" ", "-");
   document.querySelector("nav").append(html("a", { href: `#${id}` }, title));
   document.querySelector("main").append(
     html("section", { id }, html("h2", {}, title), explanation && html("p", {}, explanation), content));

@@ -2,14 +2,16 @@
 
 function readReport() {
   const [report, problems, timings, shared] = JSON.parse(document.getElementById("data").textContent);
-  report.problems = problems.map((row) => {
+  function problemOf(row) {
     const [op, dtype, backend, variant, status, known, meets, meetsText] = shared[row[1]];
     return { id: row[0], op, dtype, backend, variant, status, known, meets, meetsText, reason: row[2],
       details: () => ({ repro: shared[row[1]].slice(8).join(row[0]), mismatches: row.slice(3) }) };
-  });
-  report.timings = timings.map(([id, part, ns, bytes, share]) => {
+  }
+  report.problems = problems.map(problemOf);
+  report.causes = report.causes.map(([headline, row]) => ({ headline, smallest: problemOf(row) }));
+  report.timings = timings.map(([id, part, ns, bytes, share, operations, shareOfPeak, fewSamples]) => {
     const [op, backend, variant, tolerance, arithmetic] = shared[part];
-    return { id, op, backend, variant, tolerance, arithmetic, ns, bytes, share };
+    return { id, op, backend, variant, tolerance, arithmetic, ns, bytes, share, operations, shareOfPeak, fewSamples };
   }).filter(({ ns, bytes }) => ns > 0 && bytes > 0);
   report.trends.series = report.trends.series.map(([backend, name, times]) => ({ backend, name, times }));
   for (const cell of report.cells) if (typeof cell.worstRatio === "string") cell.worstRatio = Infinity;
@@ -29,24 +31,29 @@ function addHeader(report) {
   const { counts, context } = report;
   const failures = failuresIn(counts, context);
   const shown = countsApart(counts);
-  const title = failures > 0 ? `${count(failures)} of ${count(counts.total)} results failed`
+  const { model } = context;
+  const verdict = failures > 0 ? `${count(failures)} of ${count(triedIn(report, context))} results failed`
     : `${count(shown.pass)} passed, none failed`;
+  const title = model ? `${model.name || model.file}: ${verdict}` : verdict;
   document.title = `opsweep: ${title}`;
   const names = { pass: "passed", fail: "wrong", crash: "crashed", timeout: "timed out", known: "known", unsupported: "unsupported",
     rejected: "rejected as expected" };
-  const tiles = Object.entries(names).map(([status, name]) => html("div", { class: "tile" },
-    html("strong", { class: shown[status] > 0 ? status : "faint" }, count(shown[status])), html("small", {}, name)));
+  const tiles = Object.entries(names).filter(([status]) => shown[status] > 0 || status === "pass" || status === "fail")
+    .map(([status, name]) => tile(count(shown[status]), name, shown[status] > 0 ? status : "faint"));
+  if (model?.covered !== undefined) {
+    tiles.unshift(tile(`${digits(100 * model.covered)}%`,
+      `of its time in ${model.runtime} is covered` + (model.left_out > 0 ? `; ${count(model.left_out)} nodes are left out` : "")));
+  }
   const devices = context.backends.map((backend) => html("div", { class: "tile" },
     html("b", {}, dot(report.colourOf(backend.name)), backend.name, " "), backend.emulated && badge("known", "emulated"),
     html("div", {}, backend.device), html("small", {}, backend.driver)));
-  const facts = [context.date.replace("T", " ").replace("Z", " UTC"), context.selection, `${context.tolerance} tolerance`,
-    context.arithmetic && `arithmetic ${context.arithmetic}`,
-    ...Object.entries(context.labels).map((label) => label.join("="))];
+  const facts = [dateOf(context), model?.file ?? context.selection, `${context.tolerance} tolerance`,
+    context.arithmetic && `arithmetic ${context.arithmetic}`, context.cache && `${context.cache} cache`, ...labelsOf(context)];
   document.querySelector("main").append(html("header", {},
     html("h1", { class: failures > 0 ? "fail" : "" }, title), html("p", {}, facts.filter(Boolean).join("  ·  ")),
     !report.complete && html("div", { class: "notice fail" }, "The sweep stopped before the end."),
-    report.remarks.map((remark) => html("div", { class: "notice known" }, remark)),
-    html("div", { class: "tiles" }, tiles), html("div", { class: "tiles" }, devices)));
+    html("div", { class: "tiles" }, tiles), html("div", { class: "tiles" }, devices),
+    notes(report.remarks)));
 }
 
 function addContext({ context, seed }) {
@@ -67,12 +74,15 @@ function addContext({ context, seed }) {
 function showReport(report) {
   const problems = report.problems.length > 0 ? problemList(report) : null;
   addHeader(report);
+  const timed = report.timings.length > 0;
+  const byLayer = timed && report.context.model;
+  if (byLayer) addLayers(report);
+  if (byLayer) addRoofline(report);
   addMatrix(report, problems?.narrow);
-  if (problems) addSection("Failures", "Open one for its first mismatches and the command that shows it again.", problems.content);
-  if (report.timings.length > 0) {
-    addBandwidth(report);
-    addPeers(report);
-  }
+  if (problems) addFailures(report, problems.content);
+  if (timed) addBandwidth(report);
+  if (timed && !byLayer) addRoofline(report);
+  if (timed && !byLayer) addPeers(report);
   addAccuracy(report);
   if (report.trends.runs.length > 1) addTrends(report);
   addContext(report);

@@ -1,96 +1,98 @@
-// How fast is it: bandwidth, peers and trends.
+// How fast is it beside others: peers, a model's layers, and trends.
 
-const legend = (report, backends) => backends.map((name) => html("span", {}, dot(report.colourOf(name)), name));
+// A product's operations a second; for the rest, the share of the copy.
+const rateOf = (time) => (time.operations ? operationRate(time.operations / time.ns) : time.share ? `${percent(time.share)} of copy` : "");
 
-function describeTiming({ timing }) {
-  const share = timing.share ? `, ${percent(timing.share)} of the copy` : "";
-  const mark = (timing.tolerance ? `\npassed only the ${timing.tolerance} tolerance` : "") +
-    (timing.arithmetic ? `\nunder ${timing.arithmetic}` : "");
-  return `${timing.id}\n${timing.backend} ${timing.variant}\n` +
-    `${duration(timing.ns)}, ${digits(timing.bytes / timing.ns)} GB/s${share}${mark}`;
-}
-
-// The best copy in each octave of sizes. Backends on one device share a line.
-function copyLimits(report) {
-  const deviceOf = new Map(report.context.backends.map((backend) => [backend.name, backend.device]));
-  const measured = report.timings.filter((timing) => timing.share > 0);
-  return [...groupBy(measured, (timing) => deviceOf.get(timing.backend)).values()].map((timings) => {
-    const octaves = [];
-    for (const { bytes, ns, share } of timings) {
-      const octave = Math.floor(Math.log2(bytes));
-      if (bytes / ns / share > (octaves[octave]?.y ?? 0)) octaves[octave] = { x: bytes, y: bytes / ns / share };
-    }
-    const points = octaves.filter(Boolean);
-    return { colour: report.colourOf(timings[0].backend), points, line: true, dashed: true };
-  });
-}
-
-function addBandwidth(report) {
-  const limits = copyLimits(report);
-  const points = report.timings.map((timing) => ({ x: timing.bytes, y: timing.bytes / timing.ns, timing }));
-  const all = points.concat(limits.flatMap((limit) => limit.points));
-  const x = logAxis(all.map((point) => point.x), size);
-  const y = logAxis(all.map((point) => point.y), (rate) => `${digits(rate)} GB/s`);
-  const op = menu("All operators", unique(report.timings.map((timing) => timing.op)), update);
-  const plot = html("div");
-  function update() {
-    const shown = points.filter((point) => !op.value || point.timing.op === op.value);
-    const series = [...groupBy(shown, (point) => point.timing.backend)].map(([backend, own]) =>
-      ({ colour: report.colourOf(backend), points: own, dots: true, describe: describeTiming }));
-    plot.replaceChildren(chart({ x, y, series: [...limits, ...series], width: 1150, height: 380 }));
-  }
-  update();
-  addSection("Bandwidth", "Bytes read and written a second, against bytes a case. Dashed: the best copy on that device.",
-    html("div", { class: "controls" }, op, legend(report, report.timedBackends)), plot);
-}
+const aboutTimes = ({ timings }) => "Beside a median time are its ratio to the fastest, and its rate." +
+  (timings.some((timing) => timing.fewSamples) ? " ~ marks one from too few samples." : "");
 
 // One row of times, with each one's ratio to the fastest.
 function timeCells(times) {
   const fastest = least(times.filter(Boolean).map((time) => time.ns));
-  return times.map((time) => html("td", { class: "figure", title: time?.variant ?? "" }, time && [
-    html("span", { class: time.ns === fastest && times.length > 1 ? "best" : "" }, duration(time.ns)),
-    html("span", { class: "faint" },
-      time.ns > fastest ? `${digits(time.ns / fastest)}× ` : "", time.share ? `· ${percent(time.share)} ` : ""),
-    time.tolerance && badge("known", time.tolerance), time.arithmetic && badge("known", time.arithmetic)]));
+  const alike = unique(times.filter(Boolean).map((time) => time.arithmetic)).length === 1 && times.length > 1;
+  return times.map((time) => html("td", { class: "figure", title: [time?.variant, time?.arithmetic].filter(Boolean).join(", ") }, time && [
+    html("span", { class: time.ns === fastest && times.length > 1 ? "best" : "" }, (time.fewSamples ? "~" : "") + duration(time.ns)),
+    html("span", { class: "faint" }, time.ns > fastest && `${digits(time.ns / fastest)}× `, html("i", { class: "rate" }, rateOf(time)), " "),
+    time.tolerance && badge("known", time.tolerance), !alike && time.arithmetic && badge("known", time.arithmetic)]));
 }
 
-function addPeers(report) {
-  const backends = report.timedBackends;
-  const byId = new Map();
-  for (const timing of report.timings) {
-    let one = byId.get(timing.id);
-    if (!one) byId.set(timing.id, (one = { id: timing.id, op: timing.op, times: backends.map(() => null) }));
-    // Of a backend's variants, the fastest stands for it.
-    const column = backends.indexOf(timing.backend);
-    if (!one.times[column] || timing.ns < one.times[column].ns) one.times[column] = timing;
-  }
-  const cases = [...byId.values()];
+// Each case with a time for each backend. Of a backend's variants, the fastest stands for it.
+function timedCases({ timings, timedBackends }) {
+  return [...groupBy(timings, (timing) => timing.id)].map(([id, own]) => ({ id, op: own[0].op,
+    times: timedBackends.map((backend) => own.filter((one) => one.backend === backend).sort((a, b) => a.ns - b.ns)[0]) }));
+}
 
-  // A backend is set against the first on the cases that both ran, since peers support different ones.
-  const means = [...groupBy(cases, (one) => one.op)].map(([op, own]) => html("tr", {}, html("th", {}, op),
-    backends.slice(1).map((_, i) => {
-      const shared = own.filter(({ times }) => times[0] && times[i + 1]);
-      const ratio = geometricMean(shared.map(({ times }) => times[i + 1].ns / times[0].ns));
-      const loosened = shared.some(({ times }) => times[i + 1].tolerance);
-      const declared = shared.some(({ times }) => times[0].arithmetic !== times[i + 1].arithmetic);
-      return html("td", { class: "figure" }, shared.length > 0 && [
-        html("span", { class: ratio < 1 ? "best" : "" }, `${digits(ratio)}×`),
-        html("span", { class: "faint" }, `over ${count(shared.length)} `), loosened && badge("known", "relaxed"),
-        declared && badge("known", "other arithmetic")]);
-    })));
-  const search = html("input", { type: "search", placeholder: "Search ids", oninput: update });
+// A backend is set against the first on the cases that both ran, since peers support different ones.
+function meansTable(report, cases) {
+  const [first, ...others] = report.timedBackends;
+  const rows = [...groupBy(cases, (one) => one.op)].map(([op, own]) => html("tr", {}, html("th", {}, op), others.map((_, i) => {
+    const shared = own.filter(({ times }) => times[0] && times[i + 1]);
+    const ratio = geometricMean(shared.map(({ times }) => times[i + 1].ns / times[0].ns));
+    const loosened = shared.some(({ times }) => times[i + 1].tolerance);
+    const declared = shared.some(({ times }) => times[0].arithmetic !== times[i + 1].arithmetic);
+    return html("td", { class: "figure" }, shared.length > 0 && [
+      html("span", { class: ratio < 1 ? "best" : "" }, `${digits(ratio)}×`),
+      html("span", { class: "faint" }, `over ${count(shared.length)} `), loosened && badge("known", "relaxed"),
+      declared && badge("known", "other arithmetic")]);
+  })));
+  return others.length > 0 && [table([`time over ${first}, geometric mean`, ...legend(report, others)], html("tbody", {}, rows)), html("p")];
+}
+
+// A table of the cases whose ids have all the words in a search box. `arrange` may sum and sort them.
+function searchedTable(headings, cases, arrange, renderRow, ...controls) {
+  const search = html("input", { type: "search", placeholder: "Search ids" });
   const list = html("div");
   function update() {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const found = cases.filter(({ id }) => words.every((word) => id.toLowerCase().includes(word)));
-    list.replaceChildren(pagedTable(["case", ...legend(report, backends)], found, ({ id, times }) =>
-      html("tr", {}, html("td", { class: "id" }, id), timeCells(times))));
+    list.replaceChildren(pagedTable(headings, arrange(found), renderRow));
   }
+  search.oninput = update;
   update();
-  addSection(backends.length > 1 ? "Peers" : "Timings", "Median time, its ratio to the fastest, and its share of the copy.",
-    backends.length > 1 && [table([`time over ${backends[0]}, geometric mean`, ...legend(report, backends.slice(1))],
-      html("tbody", {}, means)), html("p")],
-    html("div", { class: "controls" }, search), list);
+  return [html("div", { class: "controls", onchange: update }, search, controls), list];
+}
+
+function addPeers(report) {
+  const cases = timedCases(report);
+  addSection(report.timedBackends.length > 1 ? "Peers" : "Timings", aboutTimes(report),
+    meansTable(report, cases), searchedTable(["case", ...legend(report, report.timedBackends)], cases, (found) => found,
+      ({ id, times }) => html("tr", {}, html("td", { class: "id" }, id), timeCells(times))));
+}
+
+// The times of several layers as those of one. A backend that lacks any of them has no sum.
+function summed(id, layers) {
+  const times = layers[0].times.map((_, i) => {
+    const own = layers.map((layer) => layer.times[i]);
+    const total = (key) => sum(own.map((time) => time[key]));
+    const any = (key) => unique(own.map((time) => time[key]).filter(Boolean));
+    return own.every(Boolean) && { ns: total("ns"), operations: own.every((time) => time.operations) ? total("operations") : 0,
+      share: sum(own.map((time) => time.share * time.ns)) / total("ns"), fewSamples: any("fewSamples").length > 0,
+      variant: any("variant").join(" "), tolerance: any("tolerance").join(" "), arithmetic: any("arithmetic").join(" ") };
+  });
+  return { id, layers: layers.length, times };
+}
+
+// An importer's id is a phase if the model has several, a serial number, and a name with its block's number in it.
+const phaseOf = ({ id }) => /^([a-z]+)_\d+_/.exec(id)?.[1] ?? "all";
+const kindOf = ({ id }) => id.replace(/(^|_)\d{3,}_/, "$1").replace(/([._-])\d+(?=[._-]|$)/, "$1*");
+
+function addLayers(report) {
+  const layers = timedCases(report);
+  const weight = (layer) => layer.times.find(Boolean)?.ns ?? 0;
+  const whole = sum(layers.map(weight));
+  const onAll = layers.filter(({ times }) => times.every(Boolean));
+  const totals = [...groupBy(onAll, phaseOf)].map(([phase, own]) => html("tr", {}, html("th", {}, phase),
+    html("td", { class: "figure" }, count(own.length)), timeCells(summed(phase, own).times.map(({ ns, fewSamples }) => ({ ns, fewSamples })))));
+  const together = html("input", { type: "checkbox", checked: "" });
+  const arrange = (found) => [...groupBy(found, together.checked ? kindOf : ({ id }) => id)]
+    .map(([id, own]) => summed(id, own)).sort((a, b) => weight(b) - weight(a));
+  const row = (layer) => html("tr", {}, html("td", { class: "id" }, layer.id, layer.layers > 1 && html("span", { class: "faint" }, ` ×${layer.layers}`)),
+    html("td", { class: "figure" }, html("span", { class: "share", style: `--marked: ${(100 * weight(layer)) / whole}%` },
+      `${((100 * weight(layer)) / whole).toFixed(1)}%`)), timeCells(layer.times));
+  const backends = () => legend(report, report.timedBackends);
+  addSection("Layers", `Each layer is timed alone. The sums are of those that every backend ran. ${aboutTimes(report)}`,
+    table(["sum", "layers", ...backends()], html("tbody", {}, totals)), html("p"),
+    searchedTable(["layer", "of the time", ...backends()], layers, arrange, row, html("label", {}, together, " Add up the blocks")));
 }
 
 // Each step uses the cases that both of its runs timed, so that a new case is no change of speed.
@@ -112,7 +114,7 @@ function addTrends(report) {
   const x = { low: -0.3, high: runs.length - 0.7, place: Number, ticks: [...runs.keys()].filter((i) => i % every === 0),
     label: (i) => (oneDay ? runs[i].context.date.slice(11, 16) : runs[i].context.date.slice(5, 10)) };
   const about = ({ context, complete }) => [context.date + (complete ? "" : ", unfinished"),
-    ...Object.entries(context.labels).map((label) => label.join("=")),
+    ...labelsOf(context),
     ...context.backends.map((backend) => `${backend.name}: ${backend.device}`)].join("\n");
   function panel(title, lines, label, smallestStep) {
     const values = lines.flatMap((line) => line.points.map((point) => point.y));

@@ -1,4 +1,4 @@
-// Is it right: the matrix, the failures, and errors against their bounds.
+// Is it right: the matrix, and errors against their bounds.
 
 const failuresIn = (counts, context) =>
   counts.fail + counts.crash + counts.timeout + (context.require_support ? counts.unsupported : 0);
@@ -8,99 +8,61 @@ const countsApart = (counts) => ({ ...counts, pass: counts.pass - counts.rejecte
 
 const wasAllowedMore = (cell) => cell.loosened > 0 || Object.keys(cell.declared).length > 0;
 
+// The cases that reached a kernel, or that had to.
+const triedIn = ({ counts }, context) =>
+  counts.total - counts.rejected - (context.require_support ? 0 : counts.unsupported);
+
 function matrixButton(cell, report, showProblems) {
   const { counts } = cell;
   const failures = failuresIn(counts, report.context);
-  const judged = sum(cell.histogram);
-  if (judged === 0 && counts.pass === counts.total) return "";
-  const [kind, text] =
-    failures > 0 ? ["fail", `✕ ${count(failures)}`]
-    : counts.known > 0 ? ["known", `! ${count(counts.known)}`]
-    : judged > 0 ? ["pass", count(judged) + (wasAllowedMore(cell) ? "*" : "")]
-    : ["unsupported", "–"];
+  const tried = triedIn(cell, report.context);
+  const [kind, marked] =
+    failures > cell.explained ? ["fail", failures]
+    : failures + counts.known > 0 ? ["known", failures || counts.known]
+    : ["pass", 0];
+  const text = marked > 0 ? `${count(marked)} of ${count(tried)}` : count(tried) + (wasAllowedMore(cell) ? "*" : "");
   const lines = Object.entries(countsApart(counts)).filter(([status, n]) => status !== "total" && n > 0)
     .map(([status, n]) => `${count(n)} ${status}`);
   if (cell.loosened > 0) lines.push(`* ${count(cell.loosened)} passed only the relaxed tolerance`);
   for (const [arithmetic, n] of Object.entries(cell.declared)) lines.push(`* ${count(n)} passed under ${arithmetic}`);
+  if (cell.explained > 0) lines.push(`${count(cell.explained)} would pass under a looser arithmetic`);
   const tip = [`${cell.op} ${cell.dtype} on ${cell.backend}`, ...lines].join("\n");
-  return html("button", { class: kind, "aria-label": tip, ...withTip(tip), onclick: () => showProblems?.(cell) }, text);
+  return html("button", { class: kind, style: `--marked: ${Math.max(6, (100 * marked) / tried)}%`, "aria-label": tip,
+    ...withTip(tip), onclick: () => showProblems?.(cell) }, text);
 }
 
+function unsupportedTable(report) {
+  const refusing = report.cells.filter((cell) => cell.counts.unsupported > 0);
+  const rows = [...groupBy(refusing, (cell) => JSON.stringify([cell.op, cell.backend])).values()].map((cells) =>
+    html("tr", {}, html("th", {}, cells[0].op), html("td", {}, cells[0].backend),
+      html("td", { class: "figure" }, count(sum(cells.map((cell) => cell.counts.unsupported)))),
+      html("td", { class: "text" }, unique(cells.map((cell) => cell.refusal)).slice(0, 3).join("; "))));
+  return rows.length > 0 && folded(`${count(report.counts.unsupported)} unsupported`,
+    table(["operator", "backend", "cases", "such as"], html("tbody", {}, rows)));
+}
+
+// Operators, types and backends of which no case reached a kernel have no row or column.
 function addMatrix(report, showProblems) {
-  const cells = groupBy(report.cells, (cell) => JSON.stringify([cell.op, cell.dtype, cell.backend]));
-  const across = (render) => report.dtypes.flatMap((dtype) =>
-    report.backends.map((backend, i) => render(dtype, backend, { class: i === 0 ? "first" : "" })));
+  const tried = report.cells.filter((cell) => triedIn(cell, report.context) > 0);
+  const cells = groupBy(tried, (cell) => JSON.stringify([cell.op, cell.dtype, cell.backend]));
+  const columns = report.dtypes.map((dtype) => ({ dtype,
+    backends: report.backends.filter((backend) => tried.some((cell) => cell.dtype === dtype && cell.backend === backend)),
+  })).filter(({ backends }) => backends.length > 0);
+  const across = (render) => columns.flatMap(({ dtype, backends }) =>
+    backends.map((backend, i) => render(dtype, backend, { class: i === 0 ? "first" : "" })));
   const head = html("thead", {},
-    html("tr", {}, html("th"), report.dtypes.map((dtype) =>
-      html("th", { class: "type first", colspan: report.backends.length }, dtype))),
-    html("tr", {}, html("th"), across((dtype, backend, attributes) => html("th", attributes, backend))));
-  const rows = report.ops.map((op) => html("tr", {}, html("th", {}, op), across((dtype, backend, attributes) => {
+    html("tr", {}, html("th"), columns.map(({ dtype, backends }) => html("th", { class: "type first", colspan: backends.length }, dtype))),
+    report.backends.length > 1 && html("tr", {}, html("th"), across((dtype, backend, attributes) => html("th", attributes, backend))));
+  const rows = unique(tried.map((cell) => cell.op)).map((op) => html("tr", {}, html("th", {}, op), across((dtype, backend, attributes) => {
     const cell = cells.get(JSON.stringify([op, dtype, backend]))?.[0];
     return html("td", attributes, cell && matrixButton(cell, report, showProblems));
   })));
-  addSection("Matrix", "Outputs that passed, by operator, type and backend. ✕ counts failures, ! known failures, and – is unsupported." +
-    (report.cells.some(wasAllowedMore) ? " * marks passes under a looser arithmetic or tolerance." : ""),
-    html("div", { class: "scroll" }, html("table", { class: "matrix" }, head, html("tbody", {}, rows))));
-}
-
-function problemItem(problem) {
-  const details = problem.details();
-  const explained = !["none", "unknown"].includes(problem.meets);
-  const repro = html("pre", {}, details.repro);
-  async function copy(event) {
-    // The clipboard is closed to some pages; the selection then lets the reader copy.
-    getSelection().selectAllChildren(repro);
-    await navigator.clipboard?.writeText(details.repro).then(() => (event.target.textContent = "Copied"), () => {});
-  }
-  return html("details", {},
-    html("summary", {}, badge(problem.status), html("span", { class: "id" }, problem.id),
-      html("span", { class: "faint" }, `${problem.backend} ${problem.variant}`),
-      html("span", { class: "reason" }, problem.known ? `${problem.known} — ${problem.reason}` : problem.reason),
-      problem.meets && html("span", { class: `meets ${explained ? "known" : "faint"}` }, problem.meetsText)),
-    html("div", {}, details.mismatches.length > 0 && html("pre", {}, details.mismatches.join("\n")),
-      html("div", { class: "repro" }, repro, html("button", { onclick: copy }, "Copy"))));
-}
-
-// Gives the list, and a function that narrows it to a cell of the matrix.
-function problemList({ problems, context, counts, ops, dtypes, backends }) {
-  const search = html("input", { type: "search", placeholder: "Search ids, variants and reasons", oninput: update });
-  const menus = {
-    op: menu("All operators", ops, update),
-    dtype: menu("All types", dtypes, update),
-    backend: menu("All backends", backends, update),
-    status: menu("Failures", unique(problems.map((problem) => problem.status)), update),
-  };
-  const arithmetics = unique(problems.map((problem) => problem.meets).filter(Boolean));
-  if (arithmetics.length > 1) menus.meets = menu("Whatever they meet", arithmetics, update);
-  const list = html("div");
-
-  function update() {
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const chosen = Object.entries(menus).map(([key, { value }]) => [key, value]).filter(([, value]) => value);
-    const withUnsupported = menus.status.value || context.require_support;
-    const textOf = (one) =>
-      (one.text ??= [one.id, one.backend, one.variant, one.status, one.reason, one.known, one.meets].join(" ").toLowerCase());
-    const found = problems.filter((one) => (withUnsupported || one.status !== "unsupported") &&
-      chosen.every(([key, value]) => one[key] === value) && words.every((word) => textOf(one).includes(word)));
-    const items = html("div");
-    list.replaceChildren(html("p", { id: "found" }, `${count(found.length)} found`), items,
-      paged(items, found, problemItem, 10));
-  }
-
-  function narrow(cell) {
-    for (const key of ["op", "dtype", "backend"]) menus[key].value = cell[key];
-    const onlyUnsupported = failuresIn(cell.counts, context) + cell.counts.known === 0 && cell.counts.unsupported > 0;
-    menus.status.value = onlyUnsupported ? "unsupported" : "";
-    if (menus.meets) menus.meets.value = "";
-    search.value = "";
-    update();
-    document.getElementById("failures").scrollIntoView();
-  }
-
-  update();
-  const cut = counts.total - counts.pass - problems.length;
-  const notice = cut > 0 && html("p", {}, `${count(cut)} more are only in the JSON report.`);
-  return { content: [html("div", { class: "controls" }, search, Object.values(menus)), notice, list], narrow };
+  const any = (test) => tried.some(test);
+  addSection("Matrix", ["Cases by operator and type. Green: all passed.",
+    any((cell) => failuresIn(cell.counts, report.context) > cell.explained) && "Red: so many of them failed.",
+    any((cell) => cell.explained + cell.counts.known > 0) && "Amber: they are known, or would pass under a looser arithmetic.",
+    any(wasAllowedMore) && "* marks passes under a looser arithmetic or tolerance."].filter(Boolean).join(" "),
+    html("div", { class: "scroll" }, html("table", { class: "matrix" }, head, html("tbody", {}, rows))), unsupportedTable(report));
 }
 
 // Heights are logarithmic, so that one case near the bound shows beside thousands far from it.
@@ -128,7 +90,7 @@ function addAccuracy(report) {
   const body = html("tbody");
   const type = menu("All types", report.dtypes, update);
   function update() {
-    const byOp = groupBy(report.cells.filter((cell) => !type.value || cell.dtype === type.value), (cell) => cell.op);
+    const byOp = groupBy(report.cells.filter((cell) => cell.worstId && (!type.value || cell.dtype === type.value)), (cell) => cell.op);
     body.replaceChildren(...[...byOp].map(([op, cells]) => html("tr", {}, html("th", {}, op),
       report.backends.map((backend) =>
         html("td", {}, errorSpread(cells.filter((cell) => cell.backend === backend), report.colourOf(backend)))))));
