@@ -2,6 +2,8 @@
 #pragma once
 
 #include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdlib>
@@ -18,6 +20,13 @@ inline void demand(bool holds, std::string_view promise) {
   if (holds) return;
   fmt::print(stderr, "broken promise: {}\n", promise);
   std::abort();
+}
+
+/// The path of a file in memory that holds the input, until the next call.
+inline std::string as_file(std::string_view input) {
+  static const int file = memfd_create("input", 0);
+  demand(ftruncate(file, 0) == 0 && pwrite(file, input.data(), input.size(), 0) == std::ssize(input), "it is stored");
+  return fmt::format("/proc/self/fd/{}", file);
 }
 
 }  // namespace opsweep
