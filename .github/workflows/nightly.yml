@@ -24,11 +24,11 @@ jobs:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
     runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: scripts/opsweep --version
       # An artifact would lose the files' modes and links.
       - run: tar -czf build.tgz build/release/bin build/release/lib/libopsweep.so* build/release/lib/opsweep
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: build-${{ matrix.runner }}
           path: build.tgz
@@ -42,8 +42,8 @@ jobs:
         shard: [1, 2, 3, 4]
     runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v7
         with:
           name: build-${{ matrix.runner }}
       - run: source scripts/setup.sh && install_packages "${library_packages[@]}" pocl-opencl-icd && tar -xzf build.tgz
@@ -53,7 +53,7 @@ jobs:
           --label "commit=$GITHUB_SHA" --json "shard-$SHARD.json"
         env:
           SHARD: ${{ matrix.shard }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: shard-${{ matrix.shard }}-${{ matrix.runner }}
@@ -69,8 +69,8 @@ jobs:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
     runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v7
         with:
           pattern: "*-${{ matrix.runner }}"
           merge-multiple: true
@@ -79,12 +79,12 @@ jobs:
       - run: >-
           "$OPSWEEP" merge shard-*.json --allow-device-change all
           --json report.json --html report.html --junit report.xml --markdown - >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.runner }}-report
           path: report.*
           overwrite: true
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: baseline.json
           key: baseline-${{ matrix.runner }}/${{ github.run_id }}-${{ github.run_attempt }}
@@ -93,7 +93,7 @@ jobs:
         run: >-
           "$OPSWEEP" compare baseline.json report.json --allow-device-change all --markdown - >>"$GITHUB_STEP_SUMMARY"
       - run: cp report.json baseline.json
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         with:
           path: baseline.json
           key: baseline-${{ matrix.runner }}/${{ github.run_id }}-${{ github.run_attempt }}
