@@ -6,14 +6,15 @@ from . import measurements, plot, tables
 folder = Path(sys.argv[1])
 measured = {
     "GPU": measurements.load(folder, "gpu-*.json", "torch-*.json"),
-    "x86, 1 thread": measurements.load(folder, "x86-*-1.json"),
-    "x86, 2 threads": measurements.load(folder, "x86-*-2.json"),
+    "GPU, portable variants": measurements.load(folder, "portable-*.json"),
+    "x86": measurements.load(folder, "x86-*.json"),
+    "x86 without AMX": measurements.load(folder, "vnni-*.json"),
+    "x86, 8 threads": measurements.load(folder, "threads-*.json"),
 }
-panels = {title: cases for title, cases in measured.items() if cases}
-for title, cases in panels.items():
-    print(f"## {title}\n\n{tables.per_kind(cases) if title == 'GPU' else tables.per_operator(cases)}\n")
-if portable := measurements.load(folder, "portable-*.json"):
-    print(f"## GPU, portable variants\n\n{tables.per_kind(portable)}\n")
+for title, cases in measured.items():
+    if cases:
+        print(f"## {title}\n\n{tables.per_kind(cases)}\n")
+panels = {title: measured[title] for title in ("GPU", "x86") if measured[title]}
 print(f"## NEON\n\n{tables.instructions(folder)}")
 if panels:
     plot.draw(panels, folder / "performance.png")

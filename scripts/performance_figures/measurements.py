@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,6 @@ from typing import Any
 OWN_BACKENDS = ("cpu", "cl:gpu")
 FLOATS = ("f32", "f16", "bf16")
 LARGE_BYTES = 256_000_000
-# A peer that is itself this near the copy rate leaves no room to beat it.
-PEER_AT_LIMIT = 0.85
 
 
 @dataclass
@@ -20,12 +19,16 @@ class Timed:
     params: dict[str, Any]
     timing: dict[str, Any]
     peer: dict[str, Any] | None
+    int8_operands: bool
 
     @property
     def kind(self) -> str:
         """Products and attention are different work at different sizes."""
         if self.op == "attention":
             return "Decode attention" if self.params["shape"][2] == 1 else "Prefill attention"
+        if self.op == "conv2d":
+            form = "depthwise" if self.params["groups"] > 1 else "dense"
+            return f"`conv2d`, {form}, {'floats' if self.params['dtype'] in FLOATS else 'int8'}"
         if self.op != "matmul":
             return f"`{self.op}`"
         rows = math.prod(self.params["shape"][:-1])
@@ -34,7 +37,8 @@ class Timed:
             return f"int8 products, {'1 to 16' if rows <= 16 else 'many'} rows"
         if weights in FLOATS:
             return f"{'`f32`' if weights == 'f32' else '16-bit'} weights, {'1 to 16' if rows <= 16 else 'many'} rows"
-        return f"4- to 8-bit weights, {'1 row' if rows == 1 else '2 to 16 rows' if rows <= 16 else 'many rows'}"
+        count = "1 row" if rows == 1 else "2 to 16 rows" if rows <= 16 else "many rows"
+        return f"4- to 8-bit weights, {count}{', int8 operands' if self.int8_operands else ''}"
 
     @property
     def large(self) -> bool:
@@ -48,10 +52,14 @@ class Timed:
     def speedup(self) -> float | None:
         return self.peer["median_ns"] / self.timing["median_ns"] if self.peer else None
 
-    @property
-    def peer_at_limit(self) -> bool:
-        """By our own copy, so that a slow copy of the peer's cannot excuse a case."""
-        return self.speedup is not None and self.large and self.share / self.speedup > PEER_AT_LIMIT
+
+def has_int8_operands(result: dict[str, Any]) -> bool:
+    return "operands=int8" in result.get("arithmetic", "")
+
+
+def dense(case: str) -> str:
+    """The same product on weights of the input's type, which is the peer of a large one on 4-bit weights."""
+    return re.sub("/weights_dtype=[^/]*", "", case)
 
 
 def load(folder: Path, *patterns: str) -> list[Timed]:
@@ -66,8 +74,8 @@ def load(folder: Path, *patterns: str) -> list[Timed]:
     for result in sorted(results, key=lambda result: -result["timing"]["median_ns"]):
         if result["backend"] not in OWN_BACKENDS:
             peers[result["id"]] = result["timing"]
-    own = {result["id"]: result for result in results if result["backend"] in OWN_BACKENDS}
+    own = {(result["id"], has_int8_operands(result)): result for result in results if result["backend"] in OWN_BACKENDS}
     return [
-        Timed(case, result["op"], result["params"], result["timing"], peers.get(case))
-        for case, result in sorted(own.items())
+        Timed(case, result["op"], result["params"], result["timing"], peers.get(case) or peers.get(dense(case)), int8)
+        for (case, int8), result in sorted(own.items())
     ]

@@ -11,41 +11,22 @@ def markdown(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join("| " + " | ".join(row) + " |" for row in [header, ["---"] * len(header), *rows])
 
 
-def summary_row(name: str, cases: list[Timed]) -> list[str]:
-    shares = sorted(case.share for case in cases if case.large)
-    speedups = [case.speedup for case in cases if case.speedup]
-    contested = [case.speedup for case in cases if case.speedup and not case.peer_at_limit]
-    return [
-        name,
-        str(len(cases)),
-        f"{shares[0]:.0%} / {statistics.median(shares):.0%} / {shares[-1]:.0%}" if shares else "",
-        str(len(speedups)),
-        f"{statistics.geometric_mean(contested):.2f}x" if contested else "",
-        f"{statistics.median(contested):.2f}x" if contested else "",
-        f"{min(speedups):.2f}x" if speedups else "",
-    ]
-
-
-def per_operator(cases: list[Timed]) -> str:
-    header = ["Operator", "Cases", "Share of copy", "With a peer", "Mean", "Median", "Least"]
-    ops = sorted({case.op for case in cases})
-    rows = [summary_row(f"`{op}`", [case for case in cases if case.op == op]) for op in ops]
-    memory_bound = [case for case in cases if case.op not in ("matmul", "conv2d")]
-    return markdown(header, [*rows, summary_row("All but the products", memory_bound), summary_row("All", cases)])
-
-
 def spread(values: list[float], form: str) -> str:
-    shown = [min(values), statistics.median(values), max(values)] if len(values) > 1 else values
+    shown = [min(values), statistics.median(values), max(values)] if len(values) > 2 else sorted(values)
     return " / ".join(form.format(value) for value in shown)
 
 
+def kind_row(kind: str, cases: list[Timed]) -> list[str]:
+    speedups = [case.speedup for case in cases if case.speedup]
+    shares = spread([case.share for case in cases], "{:.0%}")
+    return [kind, str(len(cases)), shares, str(len(speedups)), spread(speedups, "{:.2f}x")]
+
+
 def per_kind(cases: list[Timed]) -> str:
-    rows = []
-    for kind in sorted({case.kind for case in cases}):
-        own = [case for case in cases if case.kind == kind]
-        speedups = [case.speedup for case in own if case.speedup]
-        shares = spread([case.share for case in own], "{:.0%}")
-        rows.append([kind, str(len(own)), shares, str(len(speedups)), spread(speedups, "{:.2f}x")])
+    kinds = sorted({case.kind for case in cases})
+    rows = [kind_row(kind, [case for case in cases if case.kind == kind]) for kind in kinds]
+    if others := [case for case in cases if case.op not in ("matmul", "conv2d", "attention")]:
+        rows.append(kind_row("All but products and attention", others))
     return markdown(["Work", "Cases", "Share of copy", "With a peer", "Speed against it"], rows)
 
 
