@@ -85,9 +85,13 @@ class AttentionReference {
       if (mask != -HUGE_VAL) row.see(key, mask);
     }
     std::size_t place = index * size(2, 3);
-    for (const Bounded& result : row.finish())
-      judged&& std::isfinite(result.error) ? out.real(place++, result.value, result.error)
-                                           : out.unjudged(place++, result.value);
+    for (const Bounded& result : row.finish()) {
+      if (judged && std::isfinite(result.error)) {
+        out.real(place++, result.value, result.error);
+      } else {
+        out.unjudged(place++, result.value);
+      }
+    }
   }
 
   const Job& job_;

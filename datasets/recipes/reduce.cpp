@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/axis.h"
 #include "harness/probes/probes.h"
 
 namespace opsweep::datasets {
@@ -83,7 +84,7 @@ void lose_last_elements(const Params& params, std::vector<HostTensor>& inputs) {
   const Shape& shape = tensor.info().shape;
   Shape kept = shape;
   for (const std::int64_t axis : params.get<Shape>("axes"))
-    kept.at(static_cast<std::size_t>(axis < 0 ? axis + std::ssize(shape) : axis)) = 1;
+    kept.at(axis_index(axis, shape)) = 1;
   for (std::size_t output = 0; output < TensorInfo{kept}.elements(); ++output) {
     std::int64_t index = 0;
     std::int64_t stride = 1;

@@ -2,7 +2,7 @@
 //
 //   vector  One SIMD register: 16 bytes on NEON and SSSE3, 32 on AVX2, 64 on AVX-512.
 //   lane    One element of a vector. Kernels widen most types to 32-bit lanes, so `lanes` is 4, 8 or 16.
-//   quad   Four such vectors: the step of a main loop.
+//   quad    Four such vectors: the step of a main loop.
 //   tail    The elements after the last whole quad. The lanes of its last vector that hold none are spare.
 //   code    A stored quantized integer. Its real value is (code - offset) * scale.
 #if defined(OPSWEEP_NEON_SIMD_VECTORS_H) == defined(HWY_TARGET_TOGGLE)

@@ -18,12 +18,6 @@ void unwrite_past_16_bits(Scene& s, std::size_t axis) {
   s.unwrite([&](std::size_t i) { return i / inner % length >= 65535; });
 }
 
-double rounded_to_f16(double value) {
-  std::uint16_t bits = 0;
-  store_element(DataType::f16, &bits, 0, value);
-  return load_element(DataType::f16, &bits, 0);
-}
-
 /// From 2048 on, an f16 has no room for another 1. Only a long window over a whole image, with a finite sum, is spoilt.
 void stall_an_average(Scene& s) {
   s.only_for("average");
@@ -35,7 +29,7 @@ void stall_an_average(Scene& s) {
   Scene::only_if(taps > 2048 && s.right.values.size() == channels && image.size() == taps * channels);
   s.spoil([&](std::size_t channel, double right) {
     double sum = 0;
-    for (std::size_t i = channel; i < image.size(); i += channels) sum = rounded_to_f16(sum + image[i]);
+    for (std::size_t i = channel; i < image.size(); i += channels) sum = rounded_to(DataType::f16, sum + image[i]);
     return std::isfinite(sum) ? sum / static_cast<double>(taps) : right;
   });
 }
