@@ -1,6 +1,8 @@
 """GGUF and ONNX models that the tests build, imported with their real runtimes."""
 
 import json
+import os
+import shutil
 import subprocess
 
 import numpy as np
@@ -9,6 +11,16 @@ from conftest import ROOT
 from test_import_vectors import import_vectors
 
 PRODUCTS = {"matmul", "binary", "gather", "attention"}
+HAS_LLAMA = (
+    "OPSWEEP_LLAMA" in os.environ
+    or (ROOT / "build/peers/ggml").exists()
+    or any(map(shutil.which, ("micromamba", "mamba", "conda")))
+)
+
+
+def skip_without_llama(model):
+    if model.endswith(".gguf") and not HAS_LLAMA:
+        pytest.skip("needs llama.cpp, which comes through micromamba, mamba or conda")
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +35,7 @@ def models(tmp_path_factory):
 @pytest.fixture
 def imported(models, tmp_path):
     def index_of(model, *flags):
+        skip_without_llama(model)
         import_vectors(models / model, "--dir", tmp_path / "d", *flags)
         return json.loads((tmp_path / "d/cases.json").read_text())
 
@@ -96,6 +109,8 @@ def test_the_arithmetic_of_a_folder_reaches_the_kernels(opsweep, imported):
 
 
 def test_ggml_as_a_backend_passes_every_node_of_a_model(opsweep, imported):
+    if not (ROOT / "build/release/lib/opsweep/plugins/ggml.so").exists():
+        pytest.skip("needs the plugin, which is built after scripts/install-peers")
     cases = imported("llama.gguf", "--blocks", "0")["cases"]
     assert opsweep.report("run", "--vectors", "d", "--backend", "ggml")["summary"]["pass"] == len(cases)
 
@@ -115,6 +130,7 @@ def test_ggml_as_a_backend_passes_every_node_of_a_model(opsweep, imported):
     ],
 )
 def test_bad_input_is_named_and_writes_nothing(models, tmp_path, monkeypatch, arguments, message):
+    skip_without_llama(arguments[0])
     monkeypatch.chdir(tmp_path)
     for name, source in {"cut.gguf": "llama.gguf", "cut.onnx": "encoder.onnx"}.items():
         (tmp_path / name).write_bytes((models / source).read_bytes()[:-999])

@@ -9,7 +9,7 @@ from conftest import PROGRAM
 
 pytest_plugins = ["unruly"]
 
-COUNT = 250_000
+COUNT = 290_000
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def large(sweep):
     report["results"] = [
         {**(passed if size % 100_000 else failed), "id": f"reshape/dtype=f32/shape={size}"} for size in sizes
     ]
-    del report["summary"]
+    report["summary"] |= {"pass": COUNT - 2, "fail": 2}
     sweep.save("large.json", report)
     return sweep
 
@@ -30,6 +30,7 @@ def peak_megabytes(folder, *arguments):
     # A child of this process would start with this one's peak.
     measure = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
     done = subprocess.run(["/usr/bin/python3", "-c", measure, PROGRAM, *arguments], cwd=folder, capture_output=True)
+    assert not done.stderr
     return int(done.stdout.split()[-1]) / 1024
 
 
