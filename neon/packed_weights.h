@@ -149,8 +149,9 @@ class PackedWeights {
     auto initial_sum = static_cast<std::uint32_t>(starts_from_bias ? biases()[panel.channel + column] : 0);
     const auto zero = static_cast<std::uint32_t>(kernels_.packed_zero);
     for (const std::int32_t weight : column_) initial_sum -= zero * static_cast<std::uint32_t>(weight);
-    for (std::size_t k = 0; kernels_.matrices.complements && k < column_.size(); ++k)
-      initial_sum -= k % kernels_.unit >= kernels_.unit / 2 ? static_cast<std::uint32_t>(column_[k]) : 0;
+    const std::size_t period = kernels_.complement_period;
+    for (std::size_t k = 0; period > 0 && k < column_.size(); ++k)
+      initial_sum -= k % period >= period / 2 ? static_cast<std::uint32_t>(column_[k]) : 0;
     std::memcpy(start + column * sizeof(initial_sum), &initial_sum, sizeof(initial_sum));
   }
 

@@ -1,15 +1,16 @@
 // matmul and conv2d: chooses the forms that suit a problem, and collects their vector kernels for the loops in
 // product_loops.h, which explains the whole. Each variant is one form:
 //
-//   depthwise       Each output channel reads one input channel.
-//   depthwise_dot   The same with 8-bit dot products, four taps at a time.
-//   matrices        Instructions that multiply matrices of int8 or bf16: AMX, SMMLA or BFMMLA.
-//   byte_pairs      8-bit multiplies on an Arm core without dot products.
-//   byte_dot        8-bit dot-product instructions.
-//   narrow_weights  16-bit inputs and 8-bit weights.
-//   widening        16-bit inputs and weights.
-//   words           32-bit inputs and weights: floats, or any codes.
-//   narrow_floats   Float inputs and 16-bit weights.
+//   depthwise        Each output channel reads one input channel.
+//   depthwise_dot    The same with 8-bit dot products, four taps at a time.
+//   depthwise_pairs  The same with 8-bit multiplies, on an Arm core without dot products.
+//   matrices         Instructions that multiply matrices of int8 or bf16: AMX, SMMLA or BFMMLA.
+//   byte_pairs       8-bit multiplies on an Arm core without dot products.
+//   byte_dot         8-bit dot-product instructions.
+//   narrow_weights   16-bit inputs and 8-bit weights.
+//   widening         16-bit inputs and weights.
+//   words            32-bit inputs and weights: floats, or any codes.
+//   narrow_floats    Float inputs and 16-bit weights.
 //
 // scaled_product.cpp has the matmul of floats by weights that are codes.
 #include "ops/product.h"
@@ -36,6 +37,7 @@
 
 #include "neon/product_matrices.h"
 #include "neon/product_output.h"
+#include "neon/product_tap_pairs.h"
 #include "neon/product_tile.h"
 #include "neon/scaled_product.h"
 #include "neon/simd/multiply_add.h"
@@ -84,6 +86,10 @@ void add_multiplies(ProductKernels& kernels) {
     kernels.panel_columns = quad;
     kernels.weight_bytes = kernels.element_bytes;
     kernels.matrices = Form::matrices();
+  } else if constexpr (requires { Form::multiply_strip; }) {
+    kernels.lanes = kernels.panel_columns = quad;
+    kernels.weight_bytes = kernels.element_bytes;
+    kernels.multiply = {&Form::multiply_strip};
   } else {
     kernels.lanes = lanes;
     kernels.panel_columns = tile_vectors * lanes;
@@ -106,7 +112,7 @@ Kernel build(const Problem& problem, const Host& host) {
   ProductKernels kernels{.element_bytes = sizeof(Element),
                          .unit = Form::unit,
                          .depthwise = is_depthwise<Form>,
-                         .reads_floats_in_place = HWY_ARCH_X86 != 0 && !is_depthwise<Form>};
+                         .load_bytes = HWY_ARCH_X86 != 0 ? 4 : 16};
   add_multiplies<Form>(kernels);
   if constexpr (std::is_same_v<Element, float>) {
     kernels.pack_input = with_float_storage(task.input.dtype, []<class In>() { return &pack_input<In, float>; });
@@ -122,6 +128,10 @@ Kernel build(const Problem& problem, const Host& host) {
     kernels.packed_zero =
         task.input.qinfo.offset - code_range(task.input.dtype).lowest + std::numeric_limits<Element>::min();
   }
+  kernels.packing_copies = size_of(task.input.dtype) == sizeof(Element) &&
+                           kernels.packed_zero == (task.quantized() ? task.input.qinfo.offset : 0);
+  if constexpr (requires { Form::complement_period; }) kernels.complement_period = Form::complement_period;
+  kernels.finishes_tiles = !kernels.has_matrices() && can_finish_tiles(task);
   kernels.finish = finish_for<false>(task);
   kernels.finish_biased = finish_for<true>(task);
   return make_product(problem, host, std::move(kernels));
@@ -166,6 +176,9 @@ class ProductVariants {
     // With so few rows, fetching the weights takes longer than multiplying by them.
     const bool few_rows = task_.rows() <= 2 * tile_height;
     if (task_.depthwise() && has_byte_dot() && stay_bytes) offer<DepthwiseForm<ByteDotForm>>("depthwise_dot");
+#if !HWY_ARCH_X86
+    if (task_.depthwise() && stay_bytes) offer<DepthwiseForm<TapPairsForm>>("depthwise_pairs");
+#endif
     if (task_.depthwise() && factors_fit_int16) offer<DepthwiseForm<WideningForm>>("depthwise");
     if (has_byte_dot() && stay_bytes) offer<ByteDotForm>("byte_dot");
     if (factors_fit_int16 && weights_fit_int8 && few_rows) offer<NarrowWeightsForm>("narrow_weights");

@@ -144,9 +144,10 @@ class Product {
     return static_cast<size_t>(bytes);
   }
 
-  /// An input without windows needs no packing if it is float32, or is laid out as matrices anyway.
+  /// An input without windows needs no packing if it is laid out as matrices anyway, or if no load can pass its end.
   [[nodiscard]] bool reads_in_place() const {
-    const bool is_packed = kernels_.reads_floats_in_place && task_.input.dtype == DataType::f32;
+    const bool is_packed = kernels_.packing_copies && !kernels_.depthwise &&
+                           weights_.runs.length * kernels_.element_bytes % kernels_.load_bytes == 0;
     return given_.pointwise() && (is_packed || kernels_.has_matrices());
   }
   [[nodiscard]] size_t matrix_row_bytes() const { return weights_.runs.padded_depth * kernels_.element_bytes; }
@@ -229,6 +230,8 @@ class Product {
     const auto finish = weights_.starts_from_bias ? kernels_.finish_biased : kernels_.finish;
     const bool stores_results =
         task_.output.dtype == DataType::f32 && width == panel.columns && !kernels_.has_matrices();
+    const bool stores_codes =
+        kernels_.finishes_tiles && weights_.starts_from_bias && panel.columns == kernels_.panel_columns;
     const MatrixKernels& matrices = kernels_.matrices;
     const size_t steps = kernels_.has_matrices() ? matrix_row_bytes() / matrices.step_bytes : 1;
     const std::span<const std::byte> after = weights_.after(set, panel);
@@ -237,6 +240,15 @@ class Product {
     for (size_t first = 0; first < pixels; first += strip) {
       const size_t count = std::min(strip, pixels - first);
       std::byte* results = output + (first * task_.out_channels() + panel.channel) * size_of(task_.output.dtype);
+      const StripOutput unfinished{task_,
+                                   sums_[part],
+                                   count,
+                                   panel.columns,
+                                   width,
+                                   weights_.biases() + panel.channel,
+                                   weights_.multipliers() + panel.channel,
+                                   weights_.shifts() + panel.channel,
+                                   results};
       if (kernels_.has_matrices()) {
         matrices.multiply({inputs + first * matrix_row_bytes(), count, steps, weights_.data(set, panel), width,
                            sums_[part], next_panel});
@@ -250,11 +262,10 @@ class Product {
              after.size(),
              stores_results ? static_cast<void*>(results) : sums_[part],
              stores_results ? task_.out_channels() : width,
-             task_.clamp});
+             task_.clamp,
+             stores_codes ? &unfinished : nullptr});
       }
-      if (stores_results) continue;
-      finish({task_, sums_[part], count, panel.columns, width, weights_.biases() + panel.channel,
-              weights_.multipliers() + panel.channel, weights_.shifts() + panel.channel, results});
+      if (!stores_results && !stores_codes) finish(unfinished);
     }
   }
 

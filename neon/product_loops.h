@@ -32,6 +32,19 @@ namespace opsweep::cpu {
 /// The pixels in a strip, for a panel of full width: the least common multiple of the tile heights, 5 and 6.
 inline constexpr std::size_t strip_pixels = 30;
 
+/// A strip's sums, and what the output stage needs. The arrays and `output` start at the panel's first column.
+struct StripOutput {
+  const ops::ProductTask& task;
+  const void* sums;
+  std::size_t pixels;
+  std::size_t columns;
+  std::size_t width;  ///< Of a row of sums.
+  const std::int32_t* biases;
+  const std::int32_t* multipliers;
+  const std::int32_t* shifts;
+  void* output;
+};
+
 /// One strip times one panel. Offsets and lengths are in packed elements.
 struct StripProduct {
   const void* band;                     ///< The packed input, at the panel's first input channel.
@@ -43,6 +56,7 @@ struct StripProduct {
   void* sums;                  ///< Receives [pixel][column], in whole vectors.
   std::size_t pitch;           ///< From one pixel's sums to the next's.
   std::array<float, 2> clamp;  ///< Of float sums, so that they can go straight to the output.
+  const StripOutput* codes;    ///< If not null, each tile goes through the output stage itself, and no sum is stored.
 };
 
 /// The windows of a band, to be laid out as the rows of a matrix. Offsets and lengths are in bytes.
@@ -71,25 +85,11 @@ struct MatrixKernels {
   std::size_t tile_rows = 0;  ///< 0 if the form multiplies no matrices.
   std::size_t step_bytes = 0;
   std::size_t strip_rows = 0;
-  bool complements = false;  ///< Each sum comes out too large by the weights of the second half of every step.
   void (*lay_out)(const WindowRows&) = nullptr;
   void (*multiply)(const MatrixProduct&) = nullptr;
   /// A thread calls these before and after its part.
   void (*begin)() = [] {};
   void (*end)() = [] {};
-};
-
-/// A strip's sums, and what the output stage needs. The arrays and `output` start at the panel's first column.
-struct StripOutput {
-  const ops::ProductTask& task;
-  const void* sums;
-  std::size_t pixels;
-  std::size_t columns;
-  std::size_t width;  ///< Of a row of sums.
-  const std::int32_t* biases;
-  const std::int32_t* multipliers;
-  const std::int32_t* shifts;
-  void* output;
 };
 
 /// The vector kernels of one form (see simd/multiply_add.h) on one target, and the layout that they expect.
@@ -102,7 +102,11 @@ struct ProductKernels {
   bool depthwise;             ///< Each lane reads an input channel of its own.
   std::int32_t packed_zero;   ///< The packed input that stands for real 0. It is 0 unless inputs are packed as bytes.
 
-  bool reads_floats_in_place;  ///< Its loads take no more than they need.
+  /// If not 0, each sum comes out too large by the second half of every so many weights. See BytePairsForm.
+  std::size_t complement_period = 0;
+  bool finishes_tiles = false;  ///< It takes StripProduct::codes, for full panels of biased sums and 8-bit outputs.
+  bool packing_copies = false;  ///< A packed input is the same as a stored one.
+  std::size_t load_bytes;       ///< What one load takes of a run. The last may go past its end.
 
   /// Converts `count` inputs, adding `change` to each code.
   void (*pack_input)(const void* from, void* to, std::size_t count, std::int32_t change);

@@ -141,14 +141,16 @@ struct ArmMatrixForm {
   static constexpr size_t step_bytes = 16 / Form::side;
   static constexpr size_t unit = step_bytes / sizeof(Element);
   static constexpr size_t columns = 4 * Form::side;
+  static constexpr size_t complement_period = std::is_same_v<Form, BytePairsForm> ? unit : 0;
 
   static MatrixKernels matrices() {
-    constexpr bool complements = std::is_same_v<Form, BytePairsForm>;
     return {.tile_rows = columns,
             .step_bytes = step_bytes,
             .strip_rows = 32,
-            .complements = complements,
-            .lay_out = lay_out_rows<columns, step_bytes, sizeof(Element), complements>,
+            .lay_out = lay_out_rows < columns,
+            step_bytes,
+            sizeof(Element),
+            complement_period != 0 >,
             .multiply = multiply};
   }
 

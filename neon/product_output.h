@@ -107,6 +107,52 @@ void finish_codes(const StripOutput& strip) {
   });
 }
 
+#if HWY_ARCH_X86
+
+/// x86 has too few registers for a tile's sums and the constants of its rescaling.
+inline bool can_finish_tiles(const ops::ProductTask& /*task*/) { return false; }
+
+#else
+
+/// With an offset that is a code, finish_tile can clamp in 16 bits, and add it in 8.
+inline bool can_finish_tiles(const ops::ProductTask& task) {
+  if (size_of(task.output.dtype) != 1) return false;
+  const auto codes = code_range(task.output.dtype);
+  return task.output.qinfo.offset >= codes.lowest && task.output.qinfo.offset <= codes.highest;
+}
+
+/// Turns the biased sums of a strip's pixels from `first` on into codes, straight from their registers.
+template <size_t Height>
+HWY_INLINE void finish_tile(Ints (&sums)[Height][4], const StripOutput& strip, size_t first) {
+  const ops::ProductTask& task = strip.task;
+  const auto rescale_all = [&]<Rounding Mode>() OPSWEEP_INLINE {
+    OPSWEEP_UNROLL for (size_t v = 0; v < 4; ++v) {
+      const Rescale<Mode, true> rescale(load(strip.multipliers + v * lanes), load(strip.shifts + v * lanes));
+      OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) sums[row][v] = rescale(sums[row][v]);
+    }
+  };
+  if (task.rounding == Rounding::single_rounding) {
+    rescale_all.template operator()<Rounding::single_rounding>();
+  } else {
+    rescale_all.template operator()<Rounding::double_rounding>();
+  }
+  const int32_t offset = task.output.qinfo.offset;
+  const int16x8_t low = vdupq_n_s16(static_cast<int16_t>(task.code_clamp.lowest - offset));
+  const int16x8_t high = vdupq_n_s16(static_cast<int16_t>(task.code_clamp.highest - offset));
+  const auto clamped = [&](const Ints* two) OPSWEEP_INLINE {
+    return vreinterpretq_u8_s16(vminq_s16(vmaxq_s16(vqmovn_high_s32(vqmovn_s32(two[0].raw), two[1].raw), low), high));
+  };
+  const size_t rows = strip.pixels - first;
+  const size_t pitch = task.out_channels();
+  uint8_t* out = static_cast<uint8_t*>(strip.output) + first * pitch;
+  OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row, out += pitch) {
+    if (row >= rows) break;
+    vst1q_u8(out, vuzp1q_u8(clamped(sums[row]), clamped(sums[row] + 2)) + vdupq_n_u8(static_cast<uint8_t>(offset)));
+  }
+}
+
+#endif
+
 template <bool Biased>
 auto* finish_for(const ops::ProductTask& task) {
   using enum DataType;

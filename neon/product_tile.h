@@ -9,11 +9,14 @@
 #endif
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <type_traits>
 #include <utility>
 
 #include "neon/cache.h"
 #include "neon/product_loops.h"
+#include "neon/product_output.h"
 #include "neon/simd/multiply_add.h"
 #include "neon/simd/simd.h"
 
@@ -56,6 +59,12 @@ class Tile {
     Tile tile;
     tile.start(strip, first);
     for (const size_t run : strip.runs) tile.accumulate_run(run, run + strip.run_length);
+#if !HWY_ARCH_X86
+    if constexpr (std::is_integral_v<Lane> && Vectors == 4) {
+      if (strip.codes != nullptr) return finish_tile(tile.sums_, *strip.codes, first);
+    }
+#endif
+    if constexpr (std::is_same_v<Lane, float>) tile.clamp_sums(strip.clamp);
     tile.store_sums(strip, first);
   }
 
@@ -71,27 +80,26 @@ class Tile {
     OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) {
       windows_[row] = static_cast<const Element*>(strip.band) +
                       strip.pixels[std::min(first + row, strip.pixels.size() - 1)] * per_input;
-      OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) sums_[row][v] = load(initial_sums + v * lanes);
+      OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) sums_[row][v] = load_anew(initial_sums + v * lanes);
     }
     weights_ = reinterpret_cast<const Weight*>(initial_sums + Vectors * lanes);
     next_panel_ = strip.panel_bytes + first / Height % Vectors * 4 * lanes;
   }
 
+  HWY_INLINE void clamp_sums(const std::array<float, 2>& clamp) {
+    if (clamp[0] == -HUGE_VALF && clamp[1] == HUGE_VALF) return;
+    OPSWEEP_UNROLL for (auto& row : sums_) {
+      OPSWEEP_UNROLL for (Floats& sum : row) sum = clamp_or_nan(sum, splat(clamp[0]), splat(clamp[1]));
+    }
+  }
+
   HWY_INLINE void store_sums(const StripProduct& strip, size_t first) const {
     const size_t rows = strip.pixels.size() - first;
     const size_t pitch = strip.pitch;
-    const Floats low = splat(strip.clamp[0]);
-    const Floats high = splat(strip.clamp[1]);
     Lane* out = static_cast<Lane*>(strip.sums) + first * pitch;
     OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row, out += pitch) {
       if (std::is_same_v<Lane, float> && row >= rows) break;
-      OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) {
-        if constexpr (std::is_same_v<Lane, float>) {
-          store(clamp_or_nan(sums_[row][v], low, high), out + v * lanes);
-        } else {
-          store(sums_[row][v], out + v * lanes);
-        }
-      }
+      OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) store(sums_[row][v], out + v * lanes);
     }
   }
 

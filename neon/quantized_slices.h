@@ -8,6 +8,7 @@
 
 #include <array>
 
+#include "neon/simd/codes.h"
 #include "neon/simd/simd.h"
 #include "ops/weight_blocks.h"
 
@@ -18,54 +19,74 @@ namespace {
 /// The real value of a code is `step` times it. The arrays have an entry for each run of weights that share a scale.
 struct QuantizedSlice {
   std::array<int32_t, ops::slice_elements / 4> codes;
-  std::array<int32_t, 2> starts;  ///< What the weights' fixed offset adds to the run's dot product.
+  std::array<int32_t, 2> starts;  ///< `magic_bits`, and what the weights' fixed offset adds to the dot product.
   std::array<float, 2> sums;      ///< Of the codes.
   float step;
 };
 
-/// Of values that fit in int8. NEON's saturating instructions would be twice as many, on half of its pipes.
-HWY_INLINE Bytes low_bytes(const Four<Ints>& v) {
-  if constexpr (HWY_ARCH_X86 != 0) return narrow_codes<int8_t>(v);
-  const hn::ScalableTag<uint16_t> d;
-  const auto halves = [&](Ints low, Ints high) OPSWEEP_INLINE {
-    return hn::BitCast(db, hn::ConcatEven(d, hn::BitCast(d, high), hn::BitCast(d, low)));
+/// Stores a slice's codes, round(x * to_steps), which must fit in int8. Returns the sum of each run of them.
+template <size_t Runs>
+HWY_INLINE std::array<int32_t, 2> store_codes(const float* x, Floats to_steps, int8_t* to) {
+  std::array<int32_t, 2> sums{};
+#if HWY_ARCH_X86
+  constexpr size_t vectors = ops::slice_elements / lanes;
+  Ints codes[vectors];
+  OPSWEEP_UNROLL for (size_t v = 0; v < vectors; ++v) codes[v] = round_to_int(load(x + v * lanes) * to_steps);
+  OPSWEEP_UNROLL for (size_t v = 0; v < vectors; v += vectors >= 4 ? 4 : 1) {
+    if constexpr (vectors >= 4) {
+      store_quad<int8_t>({codes[v], codes[v + 1], codes[v + 2], codes[v + 3]}, to + v * lanes);
+    } else {
+      store(codes[v], to + v * lanes);
+    }
+  }
+  OPSWEEP_UNROLL for (size_t run = 0, v = 0; run != Runs; ++run) {
+    Ints sum = codes[v++];
+    OPSWEEP_UNROLL for (; v * Runs < (run + 1) * vectors; ++v) sum += codes[v];
+    sums[run] = sum_of_lanes(sum);
+  }
+#else
+  // Conversions and saturating instructions run on only half of NEON's pipes. The low byte of `magic` + n is n.
+  const Original<Floats> start(splat(magic));
+  const auto rounded = [&](size_t i) OPSWEEP_INLINE {
+    return vreinterpretq_s16_f32(hn::MulAdd(load(x + i), to_steps, start.copy()).raw);
   };
-  return hn::ConcatEven(db, halves(v.c, v.d), halves(v.a, v.b));
+  const auto eight = [&](size_t i)
+                         OPSWEEP_INLINE { return vreinterpretq_s8_s16(vuzp1q_s16(rounded(i), rounded(i + 4))); };
+  const int8x16_t low = vuzp1q_s8(eight(0), eight(8));
+  const int8x16_t high = vuzp1q_s8(eight(16), eight(24));
+  vst1q_s8(to, low);
+  vst1q_s8(to + 16, high);
+  if (Runs == 1) sums[0] = vaddlvq_s16(vpadalq_s8(vpaddlq_s8(low), high));
+  if (Runs == 2) sums = {vaddlvq_s8(low), vaddlvq_s8(high)};
+#endif
+  return sums;
+}
+
+HWY_INLINE Floats largest_in_slice(const float* x) {
+  Floats sizes[ops::slice_elements / lanes];
+  OPSWEEP_UNROLL for (size_t v = 0; v < std::size(sizes); ++v) sizes[v] = hn::Abs(load(x + v * lanes));
+  OPSWEEP_UNROLL for (size_t half = std::size(sizes) / 2; half > 0; half /= 2) {
+    OPSWEEP_UNROLL for (size_t v = 0; v < half; ++v) sizes[v] = hn::Max(sizes[v], sizes[v + half]);
+  }
+  return sizes[0];
 }
 
 /// `count` is whole slices, and they share one step. A `RunLength` of 0 leaves out `starts` and `sums`.
 template <size_t RunLength>
 HWY_INLINE void quantize_block(const float* x, size_t count, int32_t weight_offset, QuantizedSlice* to) {
-  Floats largest = hn::Zero(df);
-  for (size_t first = 0; first < count; first += ops::slice_elements) {
-    OPSWEEP_UNROLL for (size_t i = 0; i < ops::slice_elements; i += lanes) largest =
-        hn::Max(largest, hn::Abs(load(x + first + i)));
-  }
-  const float step = max_of_lanes(largest) / 127;
-  // The reciprocal of a smaller step could overflow. Such a block is within its bound as zeros.
-  const Floats to_steps = splat(step > 0x1p-100F ? 1 / step : 0.0F);
+  constexpr size_t runs = RunLength > 0 ? ops::slice_elements / RunLength : 0;
+  Floats sizes = largest_in_slice(x);
+  for (size_t first = ops::slice_elements; first < count; first += ops::slice_elements)
+    sizes = hn::Max(sizes, largest_in_slice(x + first));
+  const float largest = max_of_lanes(sizes);
+  // Dividing by less could overflow. Such a block is within its bound as zeros.
+  const Floats to_steps = splat(largest > 0x1p-93F ? 127 / largest : 0.0F);
   for (const float* const end = x + count; x != end; x += ops::slice_elements, ++to) {
-    constexpr size_t vectors = ops::slice_elements / lanes;
-    Ints codes[vectors];
-    OPSWEEP_UNROLL for (size_t v = 0; v < vectors; ++v) codes[v] = round_to_int(load(x + v * lanes) * to_steps);
-    auto* bytes = reinterpret_cast<int8_t*>(to->codes.data());
-    OPSWEEP_UNROLL for (size_t v = 0; v < vectors; v += vectors >= 4 ? 4 : 1) {
-      if constexpr (vectors >= 4) {
-        hn::StoreU(low_bytes({codes[v], codes[v + 1], codes[v + 2], codes[v + 3]}), db,
-                   reinterpret_cast<uint8_t*>(bytes) + v * lanes);
-      } else {
-        store(codes[v], bytes + v * lanes);
-      }
-    }
-    to->step = step;
-    if constexpr (RunLength > 0) {
-      OPSWEEP_UNROLL for (size_t run = 0; run < ops::slice_elements / RunLength; ++run) {
-        Ints sums = codes[run * RunLength / lanes];
-        OPSWEEP_UNROLL for (size_t v = 1; v < RunLength / lanes; ++v) sums += codes[run * RunLength / lanes + v];
-        const int32_t sum = sum_of_lanes(sums);
-        to->starts[run] = -weight_offset * sum;
-        to->sums[run] = static_cast<float>(sum);
-      }
+    const auto sums = store_codes<runs>(x, to_steps, reinterpret_cast<int8_t*>(to->codes.data()));
+    to->step = largest / 127;
+    OPSWEEP_UNROLL for (size_t run = 0; run != runs; ++run) {
+      to->starts[run] = magic_bits - weight_offset * sums[run];
+      to->sums[run] = static_cast<float>(sums[run]);
     }
   }
 }

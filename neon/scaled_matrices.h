@@ -14,6 +14,7 @@
 
 #include "neon/prefetcher.h"
 #include "neon/quantized_slices.h"
+#include "neon/simd/codes.h"
 #include "neon/simd/simd.h"
 #include "neon/weight_formats.h"
 #if HWY_ARCH_X86
@@ -146,7 +147,7 @@ class StretchKernel {
       const TileSlice& x = product.rows[run / per_slice];
       const Scaling scaling = product.weights[run / per_slice].scaling(run % per_slice);
       OPSWEEP_UNROLL for (size_t row = 0; row < matrix_rows; ++row) {
-        const Ints dots = load(&ring[run % ring.size()][row * lanes]);
+        const Floats dots = to_float(load(&ring[run % ring.size()][row * lanes]));
         sums[row] = hn::MulAdd(scaled_dot<Kind>(dots, scaling, splat(x.sums[run % per_slice][row])),
                                splat(x.steps[row]), sums[row]);
       }
@@ -160,6 +161,7 @@ template <size_t RunLength, OffsetKind Kind>
 class StretchKernel {
  public:
   static void multiply(const StretchProduct& product) {
+    const Original<Ints> start(splat(magic_bits));
     Floats sums[pairs][2];
     OPSWEEP_UNROLL for (size_t pair = 0; pair < pairs; ++pair) {
       const float* rows = product.sums + 2 * pair * lanes;
@@ -168,7 +170,7 @@ class StretchKernel {
     }
     for (size_t slice = 0; slice < product.slices; ++slice) {
       OPSWEEP_UNROLL for (size_t run = 0; run < ops::slice_elements / RunLength; ++run)
-          add_run(sums, product.rows[slice], product.weights[slice], run);
+          add_run(sums, product.rows[slice], product.weights[slice], run, start);
     }
     OPSWEEP_UNROLL for (size_t pair = 0; pair < pairs; ++pair) {
       store(halves_of<false>(sums[pair][0], sums[pair][1]), product.sums + 2 * pair * lanes);
@@ -179,14 +181,16 @@ class StretchKernel {
  private:
   static constexpr size_t pairs = matrix_rows / 2;
 
-  static HWY_INLINE void add_run(Floats (&sums)[pairs][2], const TileSlice& x, const UnpackedSlice& w, size_t run) {
+  static HWY_INLINE void add_run(Floats (&sums)[pairs][2], const TileSlice& x, const UnpackedSlice& w, size_t run,
+                                 const Original<Ints>& start) {
     OPSWEEP_UNROLL for (size_t pair = 0; pair < pairs; ++pair) {
       OPSWEEP_UNROLL for (size_t columns = 0; columns < 2; ++columns) {
-        Ints dots = ByteMatrixForm::zero();
+        Ints dots = start.copy();
         OPSWEEP_UNROLL for (size_t k = run * RunLength; k < (run + 1) * RunLength; k += 8) dots =
             ByteMatrixForm::accumulate(dots, hn::LoadU(db, &x.codes[2 * (pair * ops::slice_elements + k)]),
                                        hn::BitCast(db, load(&w.codes[k + columns * lanes])));
-        const Floats in_steps = scaled_dot<Kind>(dots, w.scaling(run, columns), load(&x.sums[run][pair * lanes]));
+        const Floats in_steps = scaled_dot<Kind>(hn::BitCast(df, dots) - splat(magic), w.scaling(run, columns),
+                                                 load(&x.sums[run][pair * lanes]));
         sums[pair][columns] = hn::MulAdd(in_steps, load(&x.steps[pair * lanes]), sums[pair][columns]);
       }
     }

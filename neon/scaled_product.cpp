@@ -92,18 +92,20 @@ ScaledKernels kernels_for(const ops::ProductTask& task, Method method) {
   return task.scale_group == 16 ? kernels.operator()<FormatUint4<16>>() : kernels.operator()<FormatUint4<32>>();
 }
 
-/// Adds the biases to the sums of a panel's rows, clamps them, and stores them from element `first` on.
+/// Adds the biases to sums that are [panel][row][lane], clamps them, and stores them from element `first` on.
 template <class Out>
 void store_sums(const ops::ProductTask& task, const float* sums, size_t rows, size_t columns, const float* biases,
                 Address output, size_t first) {
-  const Floats bias = load(biases);
   const Floats low = splat(task.clamp[0]);
   const Floats high = splat(task.clamp[1]);
   const size_t pitch = task.out_channels();
-  Out* to = output.host<Out>() + first;
-  for (const float* const end = sums + rows * lanes; sums != end; sums += lanes, to += pitch) {
-    const Floats results = clamp_or_nan(load(sums) + bias, low, high);
-    columns == lanes ? store(results, to) : store(results, to, columns);
+  for (size_t column = 0; column < columns; column += lanes) {
+    const Floats bias = load(biases + column);
+    Out* to = output.host<Out>() + first + column;
+    for (const float* const end = sums + rows * lanes; sums != end; sums += lanes, to += pitch) {
+      const Floats results = clamp_or_nan(load(sums) + bias, low, high);
+      column + lanes <= columns ? store(results, to) : store(results, to, columns - column);
+    }
   }
 }
 
@@ -130,7 +132,7 @@ class ScaledProduct {
         unquantized_(by_row_.parts(), int8_block_ > 0 ? padded_depth_ : 0),
         quantized_(by_row_.parts(), has_matrices() ? weights_.slices : 0),
         unpacked_(by_band_and_panel_.parts(), has_matrices() ? stretch_slices : 0),
-        sums_(by_band_and_panel_.parts(), band_rows_ * lanes) {
+        sums_(by_band_and_panel_.parts(), std::max(band_rows_, row_panels) * lanes) {
     if (changing_inputs_ == 0) pack_weights(problem.constants);
   }
 
@@ -155,6 +157,8 @@ class ScaledProduct {
  private:
   /// Whole blocks of any format, and about half of the L1 cache when unpacked.
   static constexpr size_t stretch_slices = 32;
+  /// The panels whose sums for a single row are stored together.
+  static constexpr size_t row_panels = 32;
 
   [[nodiscard]] bool has_matrices() const { return kernels_.unpack != nullptr; }
 
@@ -203,12 +207,28 @@ class ScaledProduct {
     const size_t set = band / bands_per_set_;
     const size_t row = band % bands_per_set_ * band_rows_;
     const size_t rows = std::min(band_rows_, task_.rows() - row);
-    for (size_t i = begin; i < end; ++i) {
+    // A panel has so little work for a single row that the calls around it would show.
+    const bool one_row = rows == 1 && !has_matrices();
+    const size_t place = set * padded_rows_ + row;
+    for (size_t i = begin, count = 0; i < end; i += count) {
       const size_t panel = set * weights_.per_set + i;
-      has_matrices() ? multiply_matrices(panel, set * padded_rows_ + row, rows, part)
-                     : multiply_tiles(panel, set * padded_rows_ + row, rows, part);
-      store_sums_(task_, sums_[part], rows, std::min(lanes, task_.out_channels() - i * lanes), biases + i * lanes,
-                  output, (set * task_.rows() + row) * task_.out_channels() + i * lanes);
+      count = one_row ? std::min(row_panels, end - i) : 1;
+      if (one_row) {
+        multiply_row(panel, count, place, part);
+      } else {
+        has_matrices() ? multiply_matrices(panel, place, rows, part) : multiply_tiles(panel, place, rows, part);
+      }
+      store_sums_(task_, sums_[part], rows, std::min(count * lanes, task_.out_channels() - i * lanes),
+                  biases + i * lanes, output, (set * task_.rows() + row) * task_.out_channels() + i * lanes);
+    }
+  }
+
+  void multiply_row(size_t first_panel, size_t panels, size_t row, size_t part) const {
+    const MultiplyTile multiply = kernels_.tiles.back();
+    TileProduct tile{{}, weights_.slices, rows_[0] + row * row_bytes_, sums_[part]};
+    for (size_t panel = first_panel; panel < first_panel + panels; ++panel, tile.sums += lanes) {
+      tile.panel = view_of(panel);
+      multiply(tile);
     }
   }
 

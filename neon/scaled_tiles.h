@@ -9,6 +9,7 @@
 
 #include "neon/quantized_slices.h"
 #include "neon/simd/code_dot.h"
+#include "neon/simd/codes.h"
 #include "neon/simd/simd.h"
 #include "neon/weight_formats.h"
 
@@ -54,28 +55,37 @@ void multiply_floats(const TileProduct& tile) {
   OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) store(sums[row], tile.sums + row * lanes);
 }
 
-/// Each run's codes meet in an exact integer sum, which then takes the offset and both scales once.
+/// Each run's codes meet in an exact integer sum, which then takes the offset and both scales once. The sum starts from
+/// `magic_bits`, so that it can be read as a float with no conversion.
 template <class Format, size_t Height, bool Native>
-HWY_INLINE void add_slice(Floats* sums, const Format& format, const QuantizedSlice* x, size_t slices) {
+HWY_INLINE void add_slice(Floats* sums, const Format& format, const QuantizedSlice* x, size_t slices,
+                          const Original<Ints>& plain_start) {
   using Dot = CodeDot<Format::largest, Native>;
   constexpr size_t words = Format::run_length / 4;
-  constexpr bool has_starts = Format::offset_kind == OffsetKind::fixed && Format::fixed_offset + Dot::bias != 0;
   format.prefetch();
   OPSWEEP_UNROLL for (size_t run = 0; run < 8 / words; ++run) {
     Ints dots[Height];
     OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) dots[row] =
-        splat(has_starts ? x[row * slices].starts[run] : 0);
+        Format::fixed_offset + Dot::bias != 0 ? splat(x[row * slices].starts[run]) : plain_start.copy();
     OPSWEEP_UNROLL for (size_t first = run * words; first < (run + 1) * words; first += 4) {
       Ints codes[4];
       OPSWEEP_UNROLL for (size_t i = 0; i < 4; ++i) codes[i] = Dot::prepare(format.codes(first + i));
       OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) dots[row] =
           Dot::accumulate(dots[row], codes, &x[row * slices].codes[first]);
     }
-    Scaling scaling = format.scaling(run);
-    if (Dot::bias != 0) scaling.offset += splat(static_cast<float>(Dot::bias));
+    const Scaling scaling = format.scaling(run);
+    const Original<Floats> less_magic(scaling.scale * splat(-magic));
     OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) {
       const QuantizedSlice& own = x[row * slices];
-      const Floats in_steps = scaled_dot<Format::offset_kind>(dots[row], scaling, splat(own.sums[run]));
+      const Floats raised = hn::BitCast(df, dots[row]);
+      Floats in_steps;
+      if constexpr (Format::short_scale && Height > 1 && has_fused_multiply_add) {
+        in_steps = hn::MulAdd(raised, scaling.scale, less_magic.copy());
+        if (Format::offset_kind == OffsetKind::minimum)
+          in_steps = hn::NegMulAdd(scaling.offset, splat(own.sums[run]), in_steps);
+      } else {
+        in_steps = scaled_dot<Format::offset_kind>(raised - splat(magic), scaling, splat(own.sums[run]));
+      }
       sums[row] = hn::MulAdd(in_steps, splat(own.step), sums[row]);
     }
   }
@@ -86,9 +96,10 @@ void multiply_codes(const TileProduct& tile) {
   Floats sums[Height];
   OPSWEEP_UNROLL for (Floats& sum : sums) sum = hn::Zero(df);
   const auto* x = static_cast<const QuantizedSlice*>(tile.rows);
+  const Original<Ints> plain_start(splat(magic_bits));
   for (size_t block = 0; block < tile.slices / Format::block_slices; ++block) {
     const auto add = [&](size_t slice) OPSWEEP_INLINE {
-      add_slice<Format, Height, Native>(sums, Format{{tile.panel, block, slice}}, x++, tile.slices);
+      add_slice<Format, Height, Native>(sums, Format{{tile.panel, block, slice}}, x++, tile.slices, plain_start);
     };
     // For one row most of the work is unpacking, which is far quicker where a slice's place is a constant.
     if constexpr (Height == 1) {

@@ -5,6 +5,7 @@
 //   scaling(r)   What turns the codes of run r into weights. A run is the `run_length` weights that share a scale.
 //   largest      The codes are 0 to this, or for 128, any int8.
 //   offset_kind  How the offset enters a weight. If it is `fixed`, it is `fixed_offset`.
+//   short_scale  A scale has at most 22 significant bits and is below 2^100, so its product with `magic` is exact.
 #if defined(OPSWEEP_NEON_WEIGHT_FORMATS_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef OPSWEEP_NEON_WEIGHT_FORMATS_H
 #undef OPSWEEP_NEON_WEIGHT_FORMATS_H
@@ -66,6 +67,24 @@ HWY_INLINE Ints moved_to_bit_4(Ints word, size_t shift, uint32_t mask) {
   return (shift < 4 ? shifted_left(word, 4 - shift) : shifted_right(word, shift - 4)) & in_each_byte(mask << 4U);
 }
 
+/// Six bits in each byte, from the top two of three words. The first word has the lowest.
+HWY_INLINE Ints top_bit_pairs(Ints low, Ints middle, Ints high) {
+#if HWY_ARCH_X86
+  return field_of_bytes(low, 6, 0x03) | field_of_bytes(middle, 4, 0x0C) | field_of_bytes(high, 2, 0x30);
+#else
+  const uint8x16_t upper = vsriq_n_u8(hn::BitCast(db, high).raw, hn::BitCast(db, middle).raw, 2);
+  return hn::BitCast(di, Bytes(vshrq_n_u8(vsriq_n_u8(upper, hn::BitCast(db, low).raw, 4), 2)));
+#endif
+}
+
+/// One of the four bytes of each lane, as unsigned.
+HWY_INLINE Ints byte_of(Ints word, size_t byte) {
+  // An index with its top bit set gives 0.
+  alignas(16) static constexpr uint32_t first_bytes[4]{0x80808000, 0x80808004, 0x80808008, 0x8080800C};
+  const auto indices = hn::LoadDup128(du, first_bytes) + hn::Set(du, static_cast<uint32_t>(byte));
+  return hn::BitCast(di, hn::TableLookupBytesOr0(hn::BitCast(db, word), hn::BitCast(db, indices)));
+}
+
 template <DataType Type>
 class SliceView {
  public:
@@ -73,6 +92,7 @@ class SliceView {
   static constexpr size_t largest = 15;
   static constexpr OffsetKind offset_kind = OffsetKind::fixed;
   static constexpr int32_t fixed_offset = 0;
+  static constexpr bool short_scale = is_block_format(Type) && Type != DataType::mxfp4;
   static constexpr size_t block_slices = ops::block_words(Type).slices;
 
   HWY_INLINE SliceView(const PanelView& panel, size_t block, size_t slice_in_block)
@@ -174,24 +194,23 @@ struct FormatK : Base {
 
  private:
   [[nodiscard]] HWY_INLINE Floats six_bits(size_t which) const {
-    const size_t shift = Base::within % 4 * 8;
-    const Ints byte = shifted_right(Base::word(1 + which), shift);
-    if (Base::within < 4) return to_float(byte & splat(63));
-    const Ints low = shifted_right(Base::word(3), shift + 4 * which) & splat(15);
-    return to_float(low | (hn::ShiftRight<2>(byte) & splat(48)));
+    const Ints own = Base::word(1 + which);
+    const Ints four = Base::within < 4 ? own & in_each_byte(63)
+                                       : field_of_bytes(Base::word(3), 4 * which, 15) | moved_to_bit_4(own, 6, 3);
+    return to_float(byte_of(four, Base::within % 4));
   }
 };
 
+/// place_block has put each run's codes in three words.
 struct FormatQ6K : SliceView<DataType::q6_k> {
   static constexpr size_t run_length = 16;
   static constexpr size_t largest = 63;
   static constexpr int32_t fixed_offset = 32;
 
   [[nodiscard]] HWY_INLINE Ints codes(size_t i) const {
-    const size_t half = within / 4;
-    const size_t quarter = within % 4;
-    const Ints high = moved_to_bit_4(word(32 + 8 * half + i), 2 * quarter, 3);
-    return field_of_bytes(word(16 * half + quarter % 2 * 8 + i), quarter / 2 * 4, 15) | high;
+    const size_t first = 6 * within + i / 4 * 3;
+    if (i % 4 < 3) return word(first + i % 4) & in_each_byte(63);
+    return top_bit_pairs(word(first), word(first + 1), word(first + 2));
   }
 
   [[nodiscard]] HWY_INLINE Scaling scaling(size_t run) const {
@@ -229,10 +248,10 @@ HWY_INLINE Floats weight_of(Ints codes, size_t byte, const Scaling& scaling) {
 /// A run's product in steps of the activations, from the exact sum of its codes' products and the sum of the
 /// activations' codes. A fixed offset must have been taken away already.
 template <OffsetKind Kind>
-HWY_INLINE Floats scaled_dot(Ints dot, const Scaling& scaling, Floats code_sum) {
-  if (Kind == OffsetKind::fixed) return to_float(dot) * scaling.scale;
-  return Kind == OffsetKind::own ? hn::NegMulAdd(scaling.offset, code_sum, to_float(dot)) * scaling.scale
-                                 : hn::NegMulAdd(scaling.offset, code_sum, to_float(dot) * scaling.scale);
+HWY_INLINE Floats scaled_dot(Floats dot, const Scaling& scaling, Floats code_sum) {
+  if (Kind == OffsetKind::fixed) return dot * scaling.scale;
+  return Kind == OffsetKind::own ? hn::NegMulAdd(scaling.offset, code_sum, dot) * scaling.scale
+                                 : hn::NegMulAdd(scaling.offset, code_sum, dot * scaling.scale);
 }
 
 /// Returns `visit.operator()<Format>()` for one of GGUF's formats.

@@ -31,6 +31,26 @@ void transpose_fifth_bits(std::byte* word) {
   std::memcpy(word, &moved, 4);
 }
 
+/// q6_k keeps the low four and the high two bits of every code apart. Kernels want four words of codes in three: each
+/// byte has a whole code, and above it two bits of a code of the fourth word.
+void place_whole_codes(const std::byte* from, std::size_t word_bytes, std::byte* to) {
+  std::array<std::uint32_t, 48> stored{};
+  std::memcpy(stored.data(), from, sizeof(stored));
+  for (std::size_t run = 0; run < 16; ++run) {
+    const std::size_t half = run / 8;
+    const std::size_t quarter = run / 2 % 4;
+    const std::uint32_t* low = &stored[16 * half + quarter % 2 * 8 + run % 2 * 4];
+    const std::uint32_t* high = &stored[32 + 8 * half + run % 2 * 4];
+    const auto codes = [&](std::size_t i) {
+      return (low[i] >> (quarter / 2 * 4) & 0x0F0F0F0FU) | (high[i] >> (2 * quarter) & 0x03030303U) << 4U;
+    };
+    for (std::size_t i = 0; i < 3; ++i, to += word_bytes) {
+      const std::uint32_t word = codes(i) | (codes(3) << (6 - 2 * i) & 0xC0C0C0C0U);
+      std::memcpy(to, &word, 4);
+    }
+  }
+}
+
 }  // namespace
 
 void place_block(DataType type, const std::byte* from, std::size_t lane, std::size_t lanes, std::byte* to) {
@@ -38,6 +58,7 @@ void place_block(DataType type, const std::byte* from, std::size_t lane, std::si
   for (std::size_t word = 0; word < block.words; ++word)
     std::memcpy(to + 4 * (word * lanes + lane), from + block.first_word_byte + 4 * word, 4);
   if (type == DataType::q5_0) transpose_fifth_bits(to + 4 * lane);
+  if (type == DataType::q6_k) place_whole_codes(from, 4 * lanes, to + 4 * lane);
   std::byte* short_field = to + 4 * block.words * lanes + 2 * lane;
   for (std::size_t i = 0; i < block.short_bytes; ++i) short_field[i] = from[block.short_byte + i];
 }

@@ -36,12 +36,6 @@ struct ByteMatrixForm {
         : "w"(rows.raw), "w"(columns.raw));
     return sums;
   }
-  /// Zeroing a register is free, but the compiler would copy a zero instead.
-  static HWY_INLINE Ints zero() {
-    Ints sums;
-    asm volatile("movi %0.2d, #0" : "=w"(sums.raw));
-    return sums;
-  }
 };
 
 /// BFMMLA: 2x4 by 4x2. It reads a subnormal as 0, and rounds its sums to odd.

@@ -38,15 +38,18 @@ HWY_INLINE Four<Floats> load_centred(const T* from, int32_t offset) {
   }
 }
 
+/// Floats near this are 1 apart. So a sum with it is rounded to an integer, and the bits of `magic` + n are
+/// `magic_bits` + n, for any integer n within +-2^22.
+inline constexpr float magic = 0x1.8p23F;
+inline constexpr int32_t magic_bits = 0x4B400000;
+
 /// round(x * factor) + offset with ties to even, where NaN counts as 0. It is for a saturating store of up to 16 bits:
 /// a result far outside that range has the right sign but not the right size.
 HWY_INLINE Ints round_to_code(Floats x, Floats factor, Ints offset) {
 #if HWY_ARCH_X86
-  // Floats near 1.5 * 2^23 are 1 apart, so the sum is rounded to an integer, and its bits less those of `magic` are
-  // that integer. Further out this is not exact, but the bits of non-negative floats still rise with their values.
-  const Floats magic = splat(0x1.8p23F);
-  const Floats sum = hn::MulAdd(x, factor, magic);
-  const Ints code = hn::BitCast(di, hn::Max(sum, hn::Zero(df))) + (offset - hn::BitCast(di, magic));
+  // Beyond 2^22 this is not exact, but the bits of non-negative floats still rise with their values.
+  const Floats sum = hn::MulAdd(x, factor, splat(magic));
+  const Ints code = hn::BitCast(di, hn::Max(sum, hn::Zero(df))) + (offset - splat(magic_bits));
   return hn::IfThenElse(hn::RebindMask(di, sum == sum), code, offset);  // NOLINT(misc-redundant-expression)
 #else
   return Ints(vqaddq_s32(vcvtnq_s32_f32((x * factor).raw), offset.raw));

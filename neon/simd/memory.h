@@ -86,6 +86,30 @@ HWY_INLINE void store(VectorOf<T> v, T* to, size_t count) {
   store_first(narrow<T>(v), Narrow<LaneOf<T>>(), reinterpret_cast<LaneOf<T>*>(to), count);
 }
 
+/// Loads 32-bit elements that a register may hold already, for an instruction that overwrites them. On NEON a move
+/// between registers would take the turn of a multiplication, and a load does not.
+template <class T>
+HWY_INLINE VectorOf<T> load_anew(const T* from) {
+#if HWY_ARCH_X86
+  return load(from);
+#else
+  VectorOf<T> loaded;
+  asm volatile("ldr %q0, %1" : "=w"(loaded.raw) : "m"(*reinterpret_cast<const decltype(loaded.raw)*>(from)));
+  return loaded;
+#endif
+}
+
+/// A vector of which many instructions will each overwrite a copy.
+template <class V>
+class Original {
+ public:
+  explicit HWY_INLINE Original(V value) { store(value, lanes_); }
+  [[nodiscard]] HWY_INLINE V copy() const { return load_anew(lanes_); }
+
+ private:
+  hn::TFromV<V> lanes_[lanes];
+};
+
 /// Keeps the first `count` lanes of `v`, and takes the rest from `spare`.
 template <class V>
 HWY_INLINE V first_lanes(V v, size_t count, V spare) {

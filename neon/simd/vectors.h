@@ -47,6 +47,9 @@ inline constexpr size_t lanes = hn::MaxLanes(df);
 /// The elements in a quad. Four independent vectors hide an instruction's latency, and narrow to exactly one Bytes.
 inline constexpr size_t quad = 4 * lanes;
 
+/// Whether MulAdd rounds only once.
+inline constexpr bool has_fused_multiply_add = HWY_NATIVE_FMA != 0;
+
 /// A quad, or anything else that has one value for each of its vectors.
 template <class V>
 struct Four {
