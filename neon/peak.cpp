@@ -106,7 +106,8 @@ Loop loop_for(DataType factors) {
   const bool of_codes = is_quantized(factors);
   if (const Loop loop = of_codes || factors == DataType::bf16 ? matrix_loop(of_codes) : nullptr) return loop;
   if (!of_codes) return floats;
-  return has_byte_dot() ? codes<may_have_byte_dot> : codes<!may_lack_byte_dot>;
+  if (has_byte_dot()) return codes<may_have_byte_dot>;
+  return codes<!may_lack_byte_dot>;
 }
 
 }  // namespace

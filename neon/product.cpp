@@ -52,14 +52,12 @@ template <class In, class Element>
 void pack_input(const void* from, void* to, size_t count, int32_t change) {
   const auto* in = static_cast<const In*>(from);
   auto* out = static_cast<Element*>(to);
-  if constexpr (std::is_same_v<In, Element> && !std::is_integral_v<In>) {
+  if (std::is_same_v<In, Element> && change == 0) {
     std::memcpy(out, in, count * sizeof(In));
   } else if constexpr (!std::is_integral_v<In>) {
     transform(count, out, [](Floats v) OPSWEEP_INLINE { return v; }, in);
   } else if constexpr (sizeof(Element) == 4) {
     transform(count, out, [change](Ints codes) OPSWEEP_INLINE { return codes + splat(change); }, in);
-  } else if (std::is_same_v<In, Element> && change == 0) {
-    std::memcpy(out, in, count * sizeof(In));
   } else {
     const hn::ScalableTag<Element> d;
     const hn::Rebind<In, decltype(d)> stored;

@@ -83,8 +83,7 @@ void lose_last_elements(const Params& params, std::vector<HostTensor>& inputs) {
   HostTensor& tensor = inputs[0];
   const Shape& shape = tensor.info().shape;
   Shape kept = shape;
-  for (const std::int64_t axis : params.get<Shape>("axes"))
-    kept.at(axis_index(axis, shape)) = 1;
+  for (const std::int64_t axis : params.get<Shape>("axes")) kept.at(axis_index(axis, shape)) = 1;
   for (std::size_t output = 0; output < TensorInfo{kept}.elements(); ++output) {
     std::int64_t index = 0;
     std::int64_t stride = 1;

@@ -61,7 +61,8 @@ static void on_system_call(PluginId id, unsigned core, int64_t number, int64_t r
 int qemu_plugin_install(PluginId id, const void* info, int argc, char** argv) {
   (void)info, (void)argc, (void)argv;
   const char* path = getenv("TRACE");
-  if (path && !(trace = fopen(path, "w"))) return 1;
+  if (path) trace = fopen(path, "w");
+  if (path && !trace) return 1;
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_block);
   qemu_plugin_register_vcpu_syscall_ret_cb(id, on_system_call);
   return 0;

@@ -90,6 +90,7 @@ double Noise::between_own_repeats(std::vector<Timing> runs) const {
 SpeedChange Noise::judge(const TimedPair& pair) {
   if (!between_runs_) {
     std::vector<double> copies;
+    copies.reserve(copy_changes_.size());
     for (const auto& [bytes, change] : copy_changes_) copies.push_back(change);
     // The more cases there are, the further the unluckiest strays.
     between_runs_ = scatter(repeat_changes_.size() >= 4 ? repeat_changes_ : copies) *
