@@ -1,8 +1,10 @@
 // The end of attention_tensor.cl where teams divide the keys. They merge their results in local memory. If the keys are
-// also split among work-groups, the last of those to finish merges theirs, which takes less time than another launch.
+// also split among work-groups, the last of those to finish merges theirs.
 //
 // A result is, for each row, its sums in quads, and then a quad that begins with its peak and its total.
 #pragma once
+
+#include "arrivals.cl"
 
 #define RESULT_QUADS (DEPTH / 4 + 1)
 // Results that a work-item loads together.
@@ -42,28 +44,6 @@ INLINE void store_quad(Output y, Quad quad, uint line, uint column, Attention ta
   const float4 means = quad.sums * weighted_mean(1, quad.total);
   const float values[4] = {means.x, means.y, means.z, means.w};
   store_floats(values, y, TYPE, 4, line * task.value_depth + column, (line + 1) * task.value_depth);
-}
-
-// Another multiprocessor wrote it, so it must not come from this one's cache.
-INLINE float4 load_from_others(global const float4* at) {
-  float a, b, c, d;
-  asm volatile("ld.global.cg.v4.f32 {%0, %1, %2, %3}, [%4];" : "=f"(a), "=f"(b), "=f"(c), "=f"(d) : "l"(at) : "memory");
-  return (float4)(a, b, c, d);
-}
-
-// Whether the other splits have all left their results. The count returns to 0, for the next run.
-INLINE bool arrives_last(global uint* arrivals, uint splits, local uint* scratch) {
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (get_local_id(0) == 0) {
-    uint before;
-    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
-                 : "=r"(before)
-                 : "l"(arrivals), "r"(splits - 1)
-                 : "memory");
-    *scratch = before;
-  }
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  return *scratch == splits - 1;
 }
 
 #define EACH_OWN_QUAD(row, quad)                        \

@@ -7,7 +7,7 @@
 //
 // Build options: TYPE; DEPTH, a multiple of 32 that holds a key and a value; WARPS in a work-group; BANDS of each;
 // KEYS in a block; BUFFERS in the ring, which hold at least ROWS lines; PLAIN, 1 if there is no mask and no softcap;
-// TEAMS, 1 or WARPS: the warps that have the same rows, and divide each block's keys.
+// TEAMS, 1 or WARPS: the warps that have the same rows, and divide each block's keys; WARPGROUPS.
 #define ROWS (16 * BANDS * WARPS / TEAMS)
 #define OWN_KEYS (KEYS / TEAMS)
 
@@ -15,11 +15,6 @@
 #include "copies.cl"
 #include "warpgroups.cl"
 
-// The packets of a line in local memory. The spare one avoids bank conflicts.
-#define PITCH (DEPTH / 8 + 1)
-// The work-items that copy a line together, and the lines that a work-group copies at once.
-#define COPIERS (DEPTH % 64 == 0 ? 8 : TEAMS > 1 && DEPTH > 64 ? 16 : 4)
-#define LINES_AT_ONCE (WARPS * WARP_SIZE / COPIERS)
 // A lane has two rows of each band.
 #define EACH_OWN_ROW(r) UNROLL for (int r = 0; r < 2 * BANDS; ++r)
 // Element i of own row r, in sums that are [band][8 columns][4].
@@ -30,19 +25,38 @@ INLINE uint first_own_key(void) { return TEAMS > 1 ? (uint)get_local_id(0) / WAR
 INLINE uint own_row(int r) { return first_own_row() + 8 * r + (uint)get_local_id(0) % WARP_SIZE / 4; }
 INLINE uint own_column(int i) { return i / 2 * 8 + (uint)get_local_id(0) % 4 * 2 + i % 2; }
 
+// The left matrix of the 16 keys from `8 * n` on.
+INLINE uint4 left_weights(float weights[OWN_KEYS / 8][4], int n) {
+  const float *a = weights[n], *b = weights[n + 1];
+  return (uint4)(pair_of(a[0], a[1], TYPE), pair_of(a[2], a[3], TYPE), pair_of(b[0], b[1], TYPE),
+                 pair_of(b[2], b[3], TYPE));
+}
+
+// Each of these has the two products, and PLACE: where a packet of a line is in a buffer.
+#if WARPGROUPS
+#include "attention_warpgroups.cl"
+#else
+#include "attention_warps.cl"
+#endif
+
+#define BUFFER_PACKETS PLACE(KEYS, 0)
+// The work-items that copy a line together, and the lines that a work-group copies at once.
+#define COPIERS (DEPTH % 64 == 0 ? 8 : TEAMS > 1 && DEPTH > 64 ? 16 : 4)
+#define LINES_AT_ONCE (WARPS * WARP_SIZE / COPIERS)
 // Starts this work-item's part of copying the line at element `start`, padded with zeros from `depth` on. `aligned`
 // must be a compile-time constant.
-INLINE void copy_line(local uint4* to, Input data, uint start, uint depth, bool aligned) {
+INLINE void copy_line(local uint4* buffer, uint line, Input data, uint start, uint depth, bool aligned) {
   const uint first = (uint)get_local_id(0) % COPIERS;
+  local uint4* to = buffer + PLACE(line, first);
   if (aligned) {
     global const uint4* from = (global const uint4*)(data + 2 * (size_t)start) + first;
     UNROLL for (int p = 0; p < DEPTH / 8; p += COPIERS) {
       if (p + COPIERS <= DEPTH / 8 || first + p < DEPTH / 8)
-        begin_copy_or_zeros(8 * (first + p) < depth, to + first + p, from + p);
+        begin_copy_or_zeros(8 * (first + p) < depth, to + PLACE(0, p), from + p);
     }
   } else {
-    NO_UNROLL for (uint p = first; p < DEPTH / 8; p += COPIERS) to[p] =
-        words_of(load_packet(data, TYPE, 8, start + 8 * p, 0, start + depth));
+    NO_UNROLL for (uint p = 0; first + p < DEPTH / 8; p += COPIERS) to[PLACE(0, p)] =
+        words_of(load_packet(data, TYPE, 8, start + 8 * (first + p), 0, start + depth));
   }
 }
 
@@ -66,11 +80,11 @@ INLINE void begin_block(local uint4* to, Cache cache, int block, int end) {
     UNROLL for (int i = 0; i < KEYS; i += LINES_AT_ONCE) {
       const int key = block + first + i;
       if (KEYS % LINES_AT_ONCE == 0 || first + i < KEYS)
-        copy_line(to + (first + i) * PITCH, cache.data, key * cache.stride, key < end ? cache.depth : 0, true);
+        copy_line(to + PLACE(i, 0), first, cache.data, key * cache.stride, key < end ? cache.depth : 0, true);
     }
   } else if (block < end) {
     NO_UNROLL for (int i = first; i < KEYS; i += LINES_AT_ONCE)
-        copy_line(to + i * PITCH, cache.data, (block + i) * cache.stride, block + i < end ? cache.depth : 0, false);
+        copy_line(to, i, cache.data, (block + i) * cache.stride, block + i < end ? cache.depth : 0, false);
   }
   commit_copies();
 }
@@ -86,12 +100,13 @@ typedef struct {
 // Waits for phase `phase`, a constant, from `block` on, and starts loading into the buffer of the phase before it.
 INLINE local const uint4* enter_phase(Ring* ring, int block, int phase) {
   WAIT_FOR_COPIES(BUFFERS - 2);
+  if (WARPGROUPS) show_to_products();
   barrier(CLK_LOCAL_MEM_FENCE);
   const int later = phase + BUFFERS - 1;
-  begin_block(ring->buffers + ring->current * KEYS * PITCH, ring->caches[later % 2], block + later / 2 * KEYS,
+  begin_block(ring->buffers + ring->current * BUFFER_PACKETS, ring->caches[later % 2], block + later / 2 * KEYS,
               ring->end);
   ring->current = ring->current == BUFFERS - 1 ? 0 : ring->current + 1;
-  return ring->buffers + (ring->current * KEYS + first_own_key()) * PITCH;
+  return ring->buffers + ring->current * BUFFER_PACKETS + PLACE(first_own_key(), 0);
 }
 
 INLINE void begin_queries(local uint4* buffers, Input q, Attention task, local const Row* rows, Tile tile) {
@@ -99,33 +114,10 @@ INLINE void begin_queries(local uint4* buffers, Input q, Attention task, local c
   NO_UNROLL for (uint row = (uint)get_local_id(0) / COPIERS; row < ROWS; row += LINES_AT_ONCE) {
     const uint start = row < tile.row_count ? rows[row].line * task.depth : 0;
     const uint depth = row < tile.row_count ? task.depth : 0;
-    if (aligned) copy_line(buffers + row * PITCH, q, start, depth, true);
-    if (!aligned) copy_line(buffers + row * PITCH, q, start, depth, false);
+    if (aligned) copy_line(buffers, row, q, start, depth, true);
+    if (!aligned) copy_line(buffers, row, q, start, depth, false);
   }
   commit_copies();
-}
-
-INLINE void take_queries(uint4 queries[BANDS][DEPTH / 16], local const uint4* buffers) {
-  const uint lane = (uint)get_local_id(0) % WARP_SIZE;
-  local const uint4* own = buffers + (first_own_row() + lane % 16) * PITCH + lane / 16;
-  UNROLL for (int band = 0; band < BANDS; ++band) {
-    UNROLL for (int d = 0; d < DEPTH / 16; ++d) queries[band][d] =
-        load_matrices(own + 16 * band * PITCH + 2 * d, false);
-  }
-}
-
-INLINE void find_dots(float dots[BANDS][OWN_KEYS / 8][4], uint4 queries[BANDS][DEPTH / 16], local const uint4* keys) {
-  const uint lane = (uint)get_local_id(0) % WARP_SIZE;
-  keys += (lane / 16 * 8 + lane % 8) * PITCH + lane / 8 % 2;
-  UNROLL for (int d = 0; d < DEPTH / 16; ++d) {
-    UNROLL for (int n = 0; n < OWN_KEYS / 8; n += 2) {
-      const uint4 right = load_matrices(keys + 8 * n * PITCH + 2 * d, false);
-      UNROLL for (int band = 0; band < BANDS; ++band) {
-        add_matrix_product(dots[band][n], queries[band][d], right.xy, TYPE);
-        add_matrix_product(dots[band][n + 1], queries[band][d], right.zw, TYPE);
-      }
-    }
-  }
 }
 
 // Turns dots into logits. `all_seen` promises that every row sees the whole block.
@@ -165,27 +157,6 @@ INLINE void weigh(float weights[BANDS][OWN_KEYS / 8][4], Progress* progress) {
   }
 }
 
-INLINE void add_values(float sums[BANDS][DEPTH / 8][4], float weights[BANDS][OWN_KEYS / 8][4],
-                       local const uint4* values) {
-  const uint lane = (uint)get_local_id(0) % WARP_SIZE;
-  values += lane % 16 * PITCH + lane / 16;
-  UNROLL for (int n = 0; n < OWN_KEYS / 8; n += 2) {
-    uint4 left[BANDS];
-    UNROLL for (int band = 0; band < BANDS; ++band) {
-      const float *a = weights[band][n], *b = weights[band][n + 1];
-      left[band] = (uint4)(pair_of(a[0], a[1], TYPE), pair_of(a[2], a[3], TYPE), pair_of(b[0], b[1], TYPE),
-                           pair_of(b[2], b[3], TYPE));
-    }
-    UNROLL for (int d = 0; d < DEPTH / 8; d += 2) {
-      const uint4 right = load_matrices(values + 8 * n * PITCH + d, true);
-      UNROLL for (int band = 0; band < BANDS; ++band) {
-        add_matrix_product(sums[band][d], left[band], right.xy, TYPE);
-        add_matrix_product(sums[band][d + 1], left[band], right.zw, TYPE);
-      }
-    }
-  }
-}
-
 #if TEAMS > 1
 #include "attention_teams.cl"
 #endif
@@ -221,8 +192,9 @@ INLINE void store_rows(Output y, global float* partials, const Progress* progres
 kernel void attend(INPUT(q), INPUT(keys), INPUT(values), INPUT(mask), INPUT(lengths), OUTPUT(y), Attention task,
                    global float* partials, global uint* arrivals) {
   local Row rows[ROWS];
-  local uint4 buffers[BUFFERS * KEYS * PITCH];
-#if TEAMS > 1
+  local uint4 buffers[QUERY_BUFFER * BUFFER_PACKETS + PLACE((ROWS + KEYS - 1) / KEYS * KEYS, 0)]
+      __attribute__((aligned(WARPGROUPS ? 1024 : 16)));
+#if TEAMS > 1 || WARPGROUPS
   widen_target();
 #endif
   OPEN(q);
@@ -238,19 +210,14 @@ kernel void attend(INPUT(q), INPUT(keys), INPUT(values), INPUT(mask), INPUT(leng
                {cache_at(keys, tile.first_key, task.key_strides[2], task.depth),
                 cache_at(values, tile.first_value, task.value_strides[2], task.value_depth)},
                tile.end};
-  // The queries pass through the last buffers, while the others begin to fill.
-  const int early = BUFFERS - (ROWS + KEYS - 1) / KEYS;
-  uint4 queries[BANDS][DEPTH / 16];
-  begin_queries(buffers + early * KEYS * PITCH, q, task, rows, tile);
+  Queries queries = {buffers + QUERY_BUFFER * BUFFER_PACKETS};
+  begin_queries(queries.lines, q, task, rows, tile);
   UNROLL for (int phase = 0; phase < BUFFERS; ++phase) {
-    if (phase == early) {
-      WAIT_FOR_COPIES(BUFFERS - (ROWS + KEYS - 1) / KEYS);
-      barrier(CLK_LOCAL_MEM_FENCE);
-      take_queries(queries, buffers + early * KEYS * PITCH);
-      barrier(CLK_LOCAL_MEM_FENCE);
-    }
+#if !WARPGROUPS
+    if (phase == QUERY_BUFFER) take_queries(&queries);
+#endif
     if (phase < BUFFERS - 1)
-      begin_block(buffers + phase * KEYS * PITCH, ring.caches[phase % 2], tile.begin + phase / 2 * KEYS, tile.end);
+      begin_block(buffers + phase * BUFFER_PACKETS, ring.caches[phase % 2], tile.begin + phase / 2 * KEYS, tile.end);
   }
   // The keys that every row sees.
   const int common_begin = rows[tile.row_count - 1].begin;
@@ -260,7 +227,7 @@ kernel void attend(INPUT(q), INPUT(keys), INPUT(values), INPUT(mask), INPUT(leng
   EACH_OWN_ROW(r) progress.peaks[r] = -FLT_MAX;
   NO_UNROLL for (int block = tile.begin; block < tile.end; block += KEYS) {
     float weights[BANDS][OWN_KEYS / 8][4] = {{{0}}};
-    find_dots(weights, queries, enter_phase(&ring, block, 0));
+    find_dots(weights, &queries, enter_phase(&ring, block, 0));
     find_logits(weights, block + first_own_key(), tile.end, block >= common_begin && block + KEYS <= common_end, rows,
                 mask, task);
     weigh(weights, &progress);

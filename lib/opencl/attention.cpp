@@ -49,6 +49,7 @@ struct TensorTiling {
   std::size_t registers = 255;
   std::size_t resident = 2;  ///< The keys are split until each compute unit has so many work-groups.
   std::size_t teams = 1;     ///< Or `warps`, which then share their rows and divide the keys.
+  bool warpgroups = false;
 };
 
 class AttentionLaunches {
@@ -110,20 +111,29 @@ class AttentionLaunches {
             task_.most_keys(16) >= 512);
     }
     offer("tensor_64_rows", {.keys = deep ? 32U : 64U, .registers = deep ? 255U : 168U}, task_.rows() > 32);
-    if (deep) return;
-    offer("tensor_128_rows", {.bands = 2, .keys = shallow ? 64U : 32U, .buffers = shallow ? 2U : 4U},
-          task_.rows() > 96 && tiles(128) >= 3 * limits_.compute_units);
+    if (!deep) {
+      offer("tensor_128_rows", {.bands = 2, .keys = shallow ? 64U : 32U, .buffers = shallow ? 2U : 4U},
+            task_.rows() > 96 && tiles(128) >= 3 * limits_.compute_units);
+    }
+    if (limits_.nvidia_version != 90 || depth() > 256) return;
+    // With a third buffer, a multiprocessor has room for only one group of deep heads.
+    const std::size_t buffers = deep && tiles(64) > limits_.compute_units ? 2 : 3;
+    offer("warpgroup_rows", {.buffers = buffers, .registers = deep ? 255U : 168U, .resident = 1, .warpgroups = true},
+          task_.rows() > 32);
   }
 
   void on_tensor_cores(Plan& plan, const TensorTiling& tiling) const {
-    Defines options = defines().set("TYPE", type_).set("DEPTH", round_up(depth(), 32)).set("WARPS", tiling.warps);
+    Defines options = defines().set("TYPE", type_).set("DEPTH", round_up(depth(), tiling.warpgroups ? 64 : 32));
+    options.set("WARPS", tiling.warps).set("WARPGROUPS", tiling.warpgroups ? 1 : 0);
     options.set("BANDS", tiling.bands).set("KEYS", tiling.keys).set("BUFFERS", tiling.buffers);
     options.set("PLAIN", task_.mask_input == 0 && task_.softcap == 0 ? 1 : 0).limit_nvidia_registers(tiling.registers);
     const Entry entry = plan.kernel("attention_tensor.cl", "attend", options.set("TEAMS", tiling.teams));
     const std::size_t rows = 16 * tiling.bands * tiling.warps / tiling.teams;
     AttentionArgument argument(task_, type_);
+    // Storing and merging a split's sums takes as long as several blocks on warpgroups.
+    const std::size_t least_keys = (tiling.warpgroups ? 12 : 2) * tiling.keys;
     argument.splits = word(std::clamp<std::size_t>(tiling.resident * limits_.compute_units / tiles(rows), 1,
-                                                   ceil_div(task_.most_keys(rows), 2 * tiling.keys)));
+                                                   ceil_div(task_.most_keys(rows), least_keys)));
     if (tiling.teams == 1) {
       launch(plan, entry, rows, tiling.warps * warp_size, argument, {Buffer{}});
       return;
