@@ -246,6 +246,14 @@ INLINE void prefetch_line(Input at) {
 #endif
 }
 
+#if NVIDIA
+// Each of the selector's four low hex digits picks a byte: 0 to 3 from `a`, and 4 to 7 from `b`.
+INLINE uint pick_bytes(uint a, uint b, uint selector) {
+  asm("prmt.b32 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(selector));
+  return a;
+}
+#endif
+
 // The larger of each pair of 16-bit halves.
 INLINE uint max_halves(uint a, uint b) {
 #if NVIDIA >= 90

@@ -4,7 +4,7 @@
 //
 // Build options: TYPE; WIDTH, the elements in a packet, of which a line has at least as many; RAGGED, which may be 0
 // only if lines are whole packets; HELD; CENTRED, 1 for layer_norm; TEAMS, which may be 0 only if every team is one
-// work-item.
+// work-item; SPECIALIZED, 1 if the build options WEIGHTS and BIASES repeat those fields of Norm.
 #include "floats.cl"
 
 #define EACH_LANE(lane) UNROLL for (int lane = 0; lane < WIDTH; ++lane)
@@ -56,28 +56,39 @@ INLINE float mean_of_team(float sum, Norm norm, local uint* scratch) {
   return sum / norm.length;
 }
 
+// Where a packet's weights and biases are. `aligned` must be a compile-time constant.
+typedef struct {
+  uint first;
+  bool aligned;
+} Columns;
+
 // In a ragged line, the packets of the weights are seldom aligned.
-INLINE void load_columns(float* values, Input data, int type, int count, uint column, uint length) {
-  if (!RAGGED) load_floats(values, data, type, count, column, length);
+INLINE void load_columns(float* values, Input data, int type, int count, Columns columns, uint length) {
   const int width = FLOATS_IN_PACKET(type, count);
-  UNROLL for (int first = 0; first < RAGGED * count; first += width) {
-    const Packet packet = load_unaligned(data, type, width, column + first);
+  UNROLL for (int first = 0; first < count; first += width) {
+    const uint index = columns.first + first;
+    const Packet packet = columns.aligned ? load_aligned(data, type, width, index)
+                          : RAGGED        ? load_unaligned(data, type, width, index)
+                                          : load_packet(data, type, width, index, 0, length);
     UNROLL for (int lane = 0; lane < width; ++lane) values[first + lane] = float_at(packet, type, lane);
   }
 }
 
-INLINE void load_optional(float* values, Input data, uint kind, int count, uint column, uint length, float otherwise) {
+INLINE void load_optional(float* values, Input data, uint kind, int count, Columns columns, uint length,
+                          float otherwise) {
   UNROLL for (int lane = 0; lane < count; ++lane) values[lane] = otherwise;
-  if (kind == LIKE_INPUT) load_columns(values, data, TYPE, count, column, length);
-  if (TYPE != F32 && kind == WIDE) load_columns(values, data, F32, count, column, length);
+  if (kind == LIKE_INPUT) load_columns(values, data, TYPE, count, columns, length);
+  if (TYPE != F32 && kind == WIDE) load_columns(values, data, F32, count, columns, length);
 }
 
 // Of the first `count` lanes, which must be a compile-time constant.
-INLINE Packet normalized(Packet packet, int count, float mean, float factor, Input w, Input b, uint column, Norm norm) {
+INLINE Packet normalized(Packet packet, int count, float mean, float factor, Input w, Input b, uint column,
+                         bool aligned, Norm norm) {
+  const Columns columns = {column, aligned};
   float weights[WIDTH];
   float biases[WIDTH];
-  load_optional(weights, w, norm.weights, count, column, norm.length, 1);
-  load_optional(biases, b, norm.biases, count, column, norm.length, 0);
+  load_optional(weights, w, norm.weights, count, columns, norm.length, 1);
+  load_optional(biases, b, norm.biases, count, columns, norm.length, 0);
   Packet result = {{0}};
   UNROLL for (int lane = 0; lane < count; ++lane)
       put_float(&result, TYPE, lane, (float_at(packet, TYPE, lane) - mean) * factor * weights[lane] + biases[lane]);
@@ -89,6 +100,10 @@ kernel void norm_lines(INPUT(x), OUTPUT(y), INPUT(w), INPUT(b), Norm norm, local
   OPEN(y);
   OPEN(w);
   OPEN(b);
+#if SPECIALIZED
+  norm.weights = WEIGHTS;
+  norm.biases = BIASES;
+#endif
   // A team past the last line has an empty one, since it must still reach the barriers.
   const uint line = min((uint)get_global_id(0) >> (31 - clz(norm.team)), norm.lines);
   const uint begin = line * norm.length;
@@ -120,8 +135,14 @@ kernel void norm_lines(INPUT(x), OUTPUT(y), INPUT(w), INPUT(b), Norm norm, local
   FOR_EACH_OWN_LOOSE_ELEMENT(squares += square(float_at(element, TYPE, 0) - mean))
   FOR_EACH_OWN_PACKET(squares += sum_of(packet, mean, true))
   const float factor = rsqrt(mean_of_team(squares, norm, scratch) + norm.epsilon);
-  FOR_EACH_OWN_PACKET(
-      store_packet(y, TYPE, WIDTH, index, 0, end, normalized(packet, WIDTH, mean, factor, w, b, index - begin, norm)))
+  // With no branch between them, the loads of several packets' weights overlap.
+  if (SPECIALIZED && !RAGGED && is_aligned(y, F32, 4, 0) && is_aligned(w, F32, 4, 0) && is_aligned(b, F32, 4, 0)) {
+    FOR_EACH_OWN_PACKET(
+        store_aligned(y, TYPE, WIDTH, index, normalized(packet, WIDTH, mean, factor, w, b, index - begin, true, norm)))
+    return;
+  }
+  FOR_EACH_OWN_PACKET(store_packet(y, TYPE, WIDTH, index, 0, end,
+                                   normalized(packet, WIDTH, mean, factor, w, b, index - begin, false, norm)))
   FOR_EACH_OWN_LOOSE_ELEMENT(
-      store_aligned(y, TYPE, 1, index, normalized(element, 1, mean, factor, w, b, index - begin, norm)))
+      store_aligned(y, TYPE, 1, index, normalized(element, 1, mean, factor, w, b, index - begin, false, norm)))
 }

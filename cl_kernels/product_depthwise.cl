@@ -64,25 +64,19 @@ typedef struct {
   uint fifth;       // A byte for each channel of that tap, which is not worth transposing.
 } Row;
 
-// Each hex digit of `selector` picks a byte of the result: 0 to 3 from `low`, and 4 to 7 from `high`.
-INLINE uint permute(uint low, uint high, uint selector) {
-  asm("prmt.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(selector));
-  return low;
-}
-
 INLINE Row input_row(const Packet* taps) {
-  const uint low = permute(taps[0].word[0], taps[1].word[0], 0x5140);
-  const uint high = permute(taps[0].word[0], taps[1].word[0], 0x7362);
+  const uint low = pick_bytes(taps[0].word[0], taps[1].word[0], 0x5140);
+  const uint high = pick_bytes(taps[0].word[0], taps[1].word[0], 0x7362);
 #if TAPS >= 4
-  const uint later_low = permute(taps[2].word[0], taps[3].word[0], 0x5140);
-  const uint later_high = permute(taps[2].word[0], taps[3].word[0], 0x7362);
-  const Row row = {{permute(low, later_low, 0x5410), permute(low, later_low, 0x7632), permute(high, later_high, 0x5410),
-                    permute(high, later_high, 0x7632)},
+  const uint later_low = pick_bytes(taps[2].word[0], taps[3].word[0], 0x5140);
+  const uint later_high = pick_bytes(taps[2].word[0], taps[3].word[0], 0x7362);
+  const Row row = {{pick_bytes(low, later_low, 0x5410), pick_bytes(low, later_low, 0x7632),
+                    pick_bytes(high, later_high, 0x5410), pick_bytes(high, later_high, 0x7632)},
                    taps[TAPS - 1].word[0]};
 #else
   const uint last = taps[2].word[0];
-  const Row row = {
-      {permute(low, last, 0x410), permute(low, last, 0x532), permute(high, last, 0x610), permute(high, last, 0x732)}};
+  const Row row = {{pick_bytes(low, last, 0x410), pick_bytes(low, last, 0x532), pick_bytes(high, last, 0x610),
+                    pick_bytes(high, last, 0x732)}};
 #endif
   return row;
 }
@@ -132,7 +126,11 @@ INLINE Sum4 add_row(Sum4 sums, Row inputs, Row weights, int column) {
 // Input rows that a window shares with the window below it.
 #define KEPT_ROWS (SIDE - STRIDE)
 // Outputs whose loads are issued together. Each takes registers, of which other vendors' GPUs have fewer.
-#define OUTPUTS_IN_FLIGHT ((NVIDIA && (QUANTIZED || (SIDE == 3 && STRIDE == 1)) ? 4 : 2) / STRIDE)
+#if NVIDIA && SIDE == 3 && (QUANTIZED || STRIDE == 1)
+#define OUTPUTS_IN_FLIGHT 4
+#else
+#define OUTPUTS_IN_FLIGHT ((NVIDIA && QUANTIZED ? 4 : 2) / STRIDE)
+#endif
 // Rows by which prefetches lead loads. Only floats at a stride of 1 gain by them.
 #define AHEAD (NVIDIA && !QUANTIZED && STRIDE == 1 ? 4 : 0)
 

@@ -144,14 +144,16 @@ INLINE Tile locate_tile(Layer layer) {
   return tile;
 }
 
-// The windows that this work-item loads from. Four consecutive work-items load the four packets of a row's slice. Rows
-// past the last read the last again, and are not stored.
+// Four consecutive work-items load the four packets of a row's slice. Rows past the last, which are not stored, start
+// again from the first: many reads of one address would queue in the L2 cache.
+INLINE uint row_to_load(Tile tile, int window, Layer layer) {
+  const uint row = tile.first_row + ((uint)get_local_id(0) + window * ITEMS) / 4;
+  return row < layer.rows ? row : row % layer.rows;
+}
+
 INLINE void locate_windows(Window* windows, Tile tile, Layer layer) {
-  const uint item = get_local_id(0);
-  UNROLL for (int i = 0; i < WINDOWS_PER_ITEM; ++i) {
-    const uint row = min(tile.first_row + (item + i * ITEMS) / 4, layer.rows - 1);
-    windows[i] = window_of(tile.first_pixel + row, tile.group, layer);
-  }
+  UNROLL for (int i = 0; i < WINDOWS_PER_ITEM; ++i) windows[i] =
+      window_of(tile.first_pixel + row_to_load(tile, i, layer), tile.group, layer);
 }
 
 // Stores this work-item's accumulators: four columns from `column` on, in two rows of each fragment from `first_row`
@@ -251,7 +253,6 @@ INLINE void add_warpgroup_slices(WarpgroupSums* sums, Input x, global const uint
 #endif
 
 #if STREAMED
-// Rows past the last read the last again, and are not stored.
 INLINE Stream stream_of(Input x, global const uint4* weights, int slices, Tile tile, Layer layer) {
   const uint item = get_local_id(0);
   const uint packets = layer.depth / WIDTH;
@@ -259,7 +260,7 @@ INLINE Stream stream_of(Input x, global const uint4* weights, int slices, Tile t
                    .weights = weights + 4 * warp_column() + item % WARP_SIZE,
                    .slices = slices};
   UNROLL for (int i = 0; i < WINDOWS_PER_ITEM; ++i) {
-    const uint row = min(tile.first_row + (item + i * ITEMS) / 4, layer.rows - 1);
+    const uint row = row_to_load(tile, i, layer);
     stream.rows[i] = (global const uint4*)x + ((tile.first_pixel + row) * packets + item % 4);
   }
   return stream;

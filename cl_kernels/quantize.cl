@@ -56,6 +56,17 @@ INLINE Quantization load_channel(Input scales, Input offsets, uint channel) {
   return loaded;
 }
 
+// The channel is `next` from lane `lanes_left` on.
+INLINE Packet convert_across(Packet packet, Quantization from, Quantization first, Quantization next, uint lanes_left) {
+  Packet result = {{0}};
+  EACH_LANE(lane) {
+    const bool in_first = lane == 0 || lane < lanes_left;
+    const Quantization channel = {in_first ? first.scale : next.scale, in_first ? first.offset : next.offset};
+    put_bits(&result, TO, lane, convert_lane(packet, lane, from, channel));
+  }
+  return result;
+}
+
 // A scale and an offset for each channel, where a channel is rows of at least WIDTH consecutive elements. A packet then
 // has at most two channels.
 kernel void per_row(INPUT(x), OUTPUT(y), PacketGrid grid, Quantization from, INPUT(scales), INPUT(offsets),
@@ -75,14 +86,10 @@ kernel void per_row(INPUT(x), OUTPUT(y), PacketGrid grid, Quantization from, INP
   }
   EACH_PACKET(p) {
     const uint lanes_left = length.value - modulo(packet_start(grid, p), length);
-    Packet result = {{0}};
-    EACH_LANE(lane) {
-      const bool in_first = lane == 0 || lane < lanes_left;
-      const Quantization channel = {in_first ? first[p].scale : next[p].scale,
-                                    in_first ? first[p].offset : next[p].offset};
-      put_bits(&result, TO, lane, convert_lane(packets[p], lane, from, channel));
-    }
-    store_dense(y, TO, grid, p, result);
+    // With one channel, the lanes share most of the work of a division.
+    store_dense(y, TO, grid, p,
+                lanes_left >= WIDTH ? convert_across(packets[p], from, first[p], first[p], WIDTH)
+                                    : convert_across(packets[p], from, first[p], next[p], lanes_left));
   }
 }
 

@@ -52,13 +52,15 @@ INLINE void load_per_channel(LaneParameters* lanes, RequantizeTask task, Input b
 // The same as add_sat. When packets share a bias, the bounds are computed once, and three instructions remain.
 INLINE int add_bias(int v, int bias) { return clamp(v, INT_MIN - min(bias, 0), INT_MAX - max(bias, 0)) + bias; }
 
-INLINE Packet requantize_packet(Packet sums, const LaneParameters* lanes, RequantizeTask task) {
+// With literals for the last two, a run of packets has no branch, and computes each lane's constants once.
+INLINE Packet requantize_packet(Packet sums, const LaneParameters* lanes, RequantizeTask task, bool has_bias,
+                                bool all_shift_right) {
   int v[WIDTH];
   EACH_LANE(lane) v[lane] = int_at(sums, S32, lane);
-  if (task.has_bias) {
+  if (has_bias) {
     EACH_LANE(lane) v[lane] = add_bias(v[lane], lanes->bias[lane]);
   }
-  if (lanes->all_shift_right) {
+  if (all_shift_right) {
     EACH_LANE(lane) v[lane] = rescale_right(v[lane], lanes->multiplier[lane], lanes->shift[lane], task.single_rounding);
   } else {
     EACH_LANE(lane) v[lane] = rescale(v[lane], lanes->multiplier[lane], lanes->shift[lane], task.single_rounding);
@@ -80,10 +82,16 @@ kernel void requantize(INPUT(x), OUTPUT(y), PacketGrid grid, RequantizeTask task
   load_dense(packets, x, S32, grid);
   LaneParameters lanes;
   set_per_tensor(&lanes, task);
+  if (task.has_bias || task.per_channel) load_per_channel(&lanes, task, biases, multipliers, shifts, channels, grid, 0);
+  if (SHARED && task.has_bias && lanes.all_shift_right && all_packets_aligned(y, TYPE, grid)) {
+    EACH_PACKET(p)
+    store_aligned(y, TYPE, WIDTH, packet_start(grid, p), requantize_packet(packets[p], &lanes, task, true, true));
+    return;
+  }
   EACH_PACKET(p) {
-    if (needs_reload(p) && (task.has_bias || task.per_channel)) {
+    if (p > 0 && needs_reload(p) && (task.has_bias || task.per_channel)) {
       load_per_channel(&lanes, task, biases, multipliers, shifts, channels, grid, p);
     }
-    store_dense(y, TYPE, grid, p, requantize_packet(packets[p], &lanes, task));
+    store_dense(y, TYPE, grid, p, requantize_packet(packets[p], &lanes, task, task.has_bias, lanes.all_shift_right));
   }
 }

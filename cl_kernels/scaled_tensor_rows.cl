@@ -3,8 +3,14 @@
 // end. They read the activations in place, since a launch to lay those out would take longer than it saves.
 //
 // Build options: those of scaled_fragments.cl; STEP, the slices of a step, which are whole blocks; FETCHES_AHEAD, 1
-// to fetch the next step's weights beforehand, if a block is one slice.
+// to fetch the next step's weights beforehand, if a block is one slice; SPLITS, the work-groups whose teams take turns
+// along one panel, where whole panels would leave some multiprocessors with much more work than others.
+#include "arrivals.cl"
 #include "scaled_fragments.cl"
+
+// Both count through the teams of all the splits.
+INLINE uint all_teams(void) { return SPLITS * (uint)get_local_size(0) / WARP_SIZE; }
+INLINE uint own_team(void) { return (uint)get_local_id(0) / WARP_SIZE * SPLITS + (uint)get_group_id(0) % SPLITS; }
 
 #define IN_STEP(i) UNROLL for (int i = 0; i < STEP; ++i)
 
@@ -17,8 +23,8 @@ INLINE void add_slice(float sums[FRAGMENTS][8], const Factors* factors, Input x,
 
 INLINE void add_steps(float sums[FRAGMENTS][8], Panel panel, Input x, const uint* starts, uint steps,
                       ScaledLayer layer) {
-  const uint teams = (uint)get_local_size(0) / WARP_SIZE;
-  uint step = (uint)get_local_id(0) / WARP_SIZE;
+  const uint teams = all_teams();
+  uint step = own_team();
   StoredSlice next[STEP];
   if (FETCHES_AHEAD && step < steps) IN_STEP(i) next[i] = fetch_slice(panel, step * STEP + i);
   NO_UNROLL for (; step < steps; step += teams) {
@@ -56,18 +62,45 @@ INLINE void share_sums(local float4* scratch, float sums[FRAGMENTS][8], Rows row
 #endif
 }
 
-// From the slowest to the fastest, work-groups count: set, panel, tile of rows. `scratch` has a float for each row of a
-// tile and each work-item.
+// Whether this is the last split to finish. Its first team's sums in `scratch` then have all of the panel's, and the
+// others' are 0. `parts` are the tile's: [split][row][column].
+INLINE bool merge_splits(local float4* scratch, global float4* parts, global uint* arrivals, Rows rows,
+                         local uint* flag) {
+  const uint teams = (uint)get_local_size(0) / WARP_SIZE;
+  const uint quads = PANEL / 4;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint i = get_local_id(0); i < rows.count * quads; i += get_local_size(0)) {
+    float4 sum = 0;
+    for (uint team = 0; team < teams; ++team) {
+      local float4* own = scratch + (i / quads * teams + team) * quads + i % quads;
+      sum += *own;
+      *own = 0;
+    }
+    parts[(uint)get_group_id(0) % SPLITS * TILE_ROWS * quads + i] = sum;
+  }
+  if (!arrives_last(arrivals, SPLITS, flag)) return false;
+  for (uint i = get_local_id(0); i < rows.count * quads; i += get_local_size(0)) {
+    float4 sum = 0;
+    UNROLL for (uint split = 0; split < SPLITS; ++split) sum += load_from_others(parts + split * TILE_ROWS * quads + i);
+    scratch[i / quads * teams * quads + i % quads] = sum;
+  }
+  return true;
+}
+
+// From the slowest to the fastest, work-groups count: set, panel, tile of rows, split. `scratch` has a float for each
+// row of a tile and each work-item. With splits, `parts` has a tile for each work-group, and `arrivals` a count for
+// each tile.
 kernel void multiply_rows(OUTPUT(y), INPUT(bias), ScaledLayer layer, Input packed, global const float* groups, INPUT(x),
-                          local float4* scratch) {
+                          local float4* scratch, global float4* parts, global uint* arrivals) {
+  local uint flag;
   OPEN(y);
   OPEN(bias);
   OPEN(x);
   const uint lane = (uint)get_local_id(0) % WARP_SIZE;
-  const uint teams = (uint)get_local_size(0) / WARP_SIZE;
   const uint tiles = tiles_in_set(layer, TILE_ROWS);
-  const uint panel_index = (uint)get_group_id(0) / tiles;
-  const Rows rows = rows_of_tile(layer, panel_index / layer.panels, (uint)get_group_id(0) % tiles, TILE_ROWS);
+  const uint tile = (uint)get_group_id(0) / SPLITS;
+  const uint panel_index = tile / tiles;
+  const Rows rows = rows_of_tile(layer, panel_index / layer.panels, tile % tiles, TILE_ROWS);
   const Panel panel = panel_at(layer, packed, groups, panel_index, lane);
   uint starts[FRAGMENTS];
   UNROLL for (int f = 0; f < FRAGMENTS; ++f) starts[f] =
@@ -77,11 +110,12 @@ kernel void multiply_rows(OUTPUT(y), INPUT(bias), ScaledLayer layer, Input packe
   float sums[FRAGMENTS][8] = {{0}};
   add_steps(sums, panel, x, starts, steps, layer);
   // The rest goes first to the last teams, which have had the fewest steps.
-  NO_UNROLL for (uint slice = steps * STEP + teams - 1 - (uint)get_local_id(0) / WARP_SIZE; slice < layer.slices;
-                 slice += teams) {
+  NO_UNROLL for (uint slice = steps * STEP + all_teams() - 1 - own_team(); slice < layer.slices; slice += all_teams()) {
     const Factors factors = factors_of(fetch_slice(panel, slice), slice % SLICES);
     add_slice(sums, &factors, x, starts, slice, layer, false);
   }
   share_sums(scratch, sums, rows);
+  parts += (size_t)tile * SPLITS * TILE_ROWS * PANEL / 4;
+  if (SPLITS > 1 && !merge_splits(scratch, parts, arrivals + tile, rows, &flag)) return;
   store_team_sums(y, bias, layer, panel_index, rows, (local const float*)scratch);
 }

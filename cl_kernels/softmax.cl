@@ -18,8 +18,9 @@ kernel void line_per_item(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table) {
 #include "line_tiles.cl"
 
 // Short contiguous lines, which pass through a tile in local memory. `tile_lines` is a multiple of the group's teams.
-kernel void short_lines(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, uint tile_lines, local uint4* tile,
-                        local uint* scratch) {
+// A warp's teams take lines that are `spacing` apart, a power of two, and as many warps fill the gaps.
+kernel void short_lines(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, uint tile_lines, uint spacing,
+                        local uint4* tile, local uint* scratch) {
   OPEN(x);
   OPEN(y);
   const TileRange range = tile_range(s.lines, s.length, tile_lines);
@@ -27,9 +28,12 @@ kernel void short_lines(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, uint
 
   const uint member = (uint)get_local_id(0) % TEAM;
   const uint count = (s.length - member + TEAM - 1) / TEAM;
+  const uint warp = (uint)get_local_id(0) / WARP_SIZE;
+  const uint line = (warp & -spacing) * (WARP_SIZE / TEAM) + (warp & (spacing - 1)) +
+                    (uint)get_local_id(0) % WARP_SIZE / TEAM * spacing;
   // A team past the last line works on spare room in the tile, since it must reach the barriers.
   NO_UNROLL for (uint first = 0; first < range.lines; first += (uint)get_local_size(0) / TEAM) {
-    local Element* own = line_in_tile(tile, range, first + (uint)get_local_id(0) / TEAM, s.length) + member;
+    local Element* own = line_in_tile(tile, range, first + line, s.length) + member;
     float held[HELD];
     UNROLL for (int i = 0; i < HELD; ++i) held[i] = is_held(i, count) ? logit_of(own[i * TEAM]) : -INFINITY;
     const float peak = TEAM == 1 ? peak_of(held) : team_peak(peak_of(held), TEAM, scratch);

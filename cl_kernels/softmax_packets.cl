@@ -22,21 +22,22 @@ kernel void line_per_group(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, u
 }
 
 // One work-group for each line. Not for FIXED_POINT, whose totals cannot be rescaled.
-kernel void line_in_two_passes(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, uint rounds, local uint* scratch) {
+kernel void line_in_two_passes(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, local uint* scratch) {
   OPEN(x);
   OPEN(y);
   const uint items = get_local_size(0);
   Share share = share_of(s, get_group_id(0), get_local_id(0), items);
   float held[HELD];
   float2 own = (float2)(NO_PEAK, 0);
-  for (uint round = 0; round < rounds; ++round, share.first += PACKETS * share.step) {
+  uint rounds = 0;
+  for (; share.first < share.end; ++rounds, share.first += PACKETS * share.step) {
     load_share(x, share, s, held);
     own = add_to_summary(own, held, s);
   }
   const float2 line = group_summary(own, s, scratch);
   const Factor factor = factor_of(line.y, s);
   // Second pass: backwards, because what was read last is most likely to be in the cache.
-  for (uint round = 0; round < rounds; ++round) {
+  for (; rounds > 0; --rounds) {
     share.first -= PACKETS * share.step;
     load_share(x, share, s, held);
     make_terms(held, line.x, s, table);

@@ -52,12 +52,6 @@ INLINE uint pair_fma(uint a, uint b, uint c, int type) {
 
 INLINE uint subtract_pairs(uint a, uint b, int type) { return pair_fma(b, PAIR_OF_ONES(type) | 0x80008000u, a, type); }
 
-// Each hex digit of the selector picks a byte: 0 to 3 from `a`, and 4 to 7 from `b`.
-INLINE uint pick_bytes(uint a, uint b, uint selector) {
-  asm("prmt.b32 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(selector));
-  return a;
-}
-
 #define LOAD_MATRICES_AS(form)                                                            \
   asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
                : "=r"(a), "=r"(b), "=r"(c), "=r"(d)                                       \

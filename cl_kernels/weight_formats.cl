@@ -128,6 +128,22 @@ INLINE uint4 mxfp4_codes(uint4 nibbles) {
   return IN_EACH_BYTE(12) + doubled - 2u * (doubled & (field_of_bytes(nibbles, 3, 1) * 15u));
 }
 
+#if NVIDIA
+// The same by table, for the four low nibbles of a word.
+INLINE uint mxfp4_bytes(uint nibbles) {
+  const uint positive = pick_bytes(0x0F0E0D0C, 0x18141210, nibbles & 0x7777);
+  const uint negative = pick_bytes(0x090A0B0C, 0x00040608, nibbles & 0x7777);
+  return pick_bytes(positive, negative, 0x3210 | (nibbles >> 1 & 0x4444));
+}
+
+INLINE Slice mxfp4_slice(Packet stored, float2 scaling) {
+  Slice slice = slice_of(0, 0, scaling, scaling);
+  UNROLL for (int i = 0; i < 8; ++i) slice.codes[i / 4].word[i % 4] =
+      pick_bytes(mxfp4_bytes(stored.word[i % 4]), mxfp4_bytes(stored.word[i % 4] >> 16), i < 4 ? 0x6420 : 0x7531);
+  return slice;
+}
+#endif
+
 // One of the 6-bit scales or minimums of q4_k and q5_k. `own` has it for the first four slices. For the others it has
 // the two high bits, and `low_bits` has the rest.
 INLINE float six_bits(uint own, uint low_bits, uint within) {
@@ -183,6 +199,8 @@ INLINE Slice decode(StoredSlice stored, uint within) {
   const float2 scaling = (float2)(as_float(max((uint)stored.short_field << 23, 1u << 22)) * 0.5f, 12);
 #ifdef KEEP_NIBBLES
   return slice_of(low, high, scaling, scaling);
+#elif NVIDIA
+  return mxfp4_slice(packet_of(stored.packets[0]), scaling);
 #else
   return slice_of(mxfp4_codes(low), mxfp4_codes(high), scaling, scaling);
 #endif

@@ -113,10 +113,12 @@ Choices elementwise(const Problem& problem, const Limits& limits, const Elementw
   const auto with_packets = [&](std::size_t width, std::size_t packets, std::size_t spacing = 0) {
     return [=, &problem](Plan& plan) { launch_packets(plan, problem, kernel, width, packets, spacing); };
   };
-  const std::size_t width = packet_bytes / kernel.widest;
+  std::size_t width = packet_bytes / kernel.widest;
+  for (const ops::Broadcast& operand : kernel.layouts) {
+    while (!takes_packets(operand, width)) width /= 2;
+  }
   Choices choices;
-  if (std::ranges::all_of(kernel.layouts,
-                          [&](const ops::Broadcast& operand) { return takes_packets(operand, width); })) {
+  if (width > 1) {
     choices = {{"one_packet", with_packets(width, 1)},
                {"two_packets", with_packets(width, 2)},
                {"four_packets", with_packets(width, 4)}};

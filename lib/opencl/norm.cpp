@@ -29,23 +29,27 @@ void launch_norm(Plan& plan, const Problem& problem, const Limits& limits, std::
   const bool fills_device = task.lines >= 4 * limits.compute_units;
   const std::size_t packets = task.length / width;
   const std::size_t wanted = teams ? std::bit_ceil(ceil_div(packets, fills_device ? most_held : 1)) : 1;
-  // Spare room would cost registers, which small problems can afford, and so they share one program.
-  const std::size_t held = !teams ? 1
-                           : fills_device && !limits.is_cpu
-                               ? std::min(ceil_div(packets, std::min(wanted, largest_group)), most_held)
-                               : most_held;
+  const auto kind_of = [&](std::size_t index) {
+    using enum NormArgument::Optional;
+    return index == 0 ? absent : problem.inputs[index].dtype == type ? like_input : wide;
+  };
+  // Small problems can afford spare registers and branches, and so they share one program.
+  const bool specialized = teams && fills_device && !limits.is_cpu;
+  const std::size_t held = !teams        ? 1
+                           : specialized ? std::min(ceil_div(packets, std::min(wanted, largest_group)), most_held)
+                                         : most_held;
   Defines defines =
       Defines().set("TYPE", type).set("WIDTH", width).set("HELD", held).set("CENTRED", task.centred ? 1 : 0);
-  defines.set("RAGGED", task.length % width != 0 ? 1 : 0);
+  defines.set("RAGGED", task.length % width != 0 ? 1 : 0).set("SPECIALIZED", specialized ? 1 : 0);
+  if (specialized) {
+    defines.set("WEIGHTS", static_cast<std::size_t>(kind_of(task.weights_input)));
+    defines.set("BIASES", static_cast<std::size_t>(kind_of(task.bias_input)));
+  }
   const Entry entry = plan.kernel("norm.cl", "norm_lines",
                                   defines.set("TEAMS", teams ? 1 : 0).struct_size("Norm", sizeof(NormArgument)));
   const std::size_t group =
       plan.group_size(entry, limits.is_cpu ? 16 : std::clamp<std::size_t>(wanted, 128, largest_group));
   const std::size_t team = std::min(wanted, group);
-  const auto kind_of = [&](std::size_t index) {
-    using enum NormArgument::Optional;
-    return index == 0 ? absent : problem.inputs[index].dtype == type ? like_input : wide;
-  };
   const NormArgument norm{word(task.lines),
                           word(task.length),
                           word(team),

@@ -160,7 +160,7 @@ class ProductLaunches {
       // A short depth leaves the ring idle, and a wide tile has no other group on its multiprocessor to hide that.
       const bool wide = tiling.warps_across > 4;
       const bool deep = task_.depth() * size_of(task_.input.dtype) > (wide ? 16 : 1) * Tiling::slice_bytes;
-      const bool enough = (wide ? 3 : 4) * tiles(tiling) >= 2 * limits_.compute_units;
+      const bool enough = (wide ? 3 : 6) * tiles(tiling) >= 2 * limits_.compute_units;
       if (deep && enough && is_over_half_full(tiling)) prefer(choices, tiling.name);
     }
   }

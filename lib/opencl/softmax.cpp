@@ -15,12 +15,14 @@
 #include <opsweep/error.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cfloat>
 #include <cstddef>
 #include <cstdint>
 #include <numbers>
 #include <numeric>
+#include <set>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -145,6 +147,7 @@ class SoftmaxLaunches {
   static constexpr std::size_t two_pass_group = 512;
   /// The largest that exchange_segments asks for. A compute unit has room for three such.
   static constexpr std::size_t exchange_group = 256;
+  static constexpr std::size_t bank_bytes = 4;
   /// A peak and a total.
   static constexpr std::size_t summary_bytes = 2 * sizeof(float);
 
@@ -174,10 +177,25 @@ class SoftmaxLaunches {
 
   /// The team of short_lines. It is doubled where a warp's lines would start in the same banks of local memory.
   [[nodiscard]] std::size_t tile_team() const {
-    constexpr std::size_t bank_bytes = 4;
     const std::size_t least = std::bit_ceil(ceil_div(lines_.length, max_held));
     const bool conflicts = std::gcd(lines_.length * size_of(type_), warp_size * bank_bytes) > least * bank_bytes;
     return conflicts && has_whole_packets() ? 2 * least : least;
+  }
+  /// How many lines apart a warp's teams are, so that the fewest of their elements share a bank of local memory.
+  [[nodiscard]] std::size_t line_spacing(std::size_t team, std::size_t group) const {
+    const auto conflicts = [&](std::size_t spacing) {
+      std::array<std::set<std::size_t>, warp_size> banks;
+      for (std::size_t lane = 0; lane < warp_size; ++lane) {
+        const std::size_t at = (lane / team * spacing * lines_.length + lane % team) * size_of(type_) / bank_bytes;
+        banks.at(at % warp_size).insert(at);
+      }
+      return std::ranges::max(banks, {}, &std::set<std::size_t>::size).size();
+    };
+    std::size_t best = 1;
+    for (std::size_t spacing = 2; spacing * warp_size <= group; spacing *= 2) {
+      if (conflicts(spacing) < conflicts(best)) best = spacing;
+    }
+    return best;
   }
   /// Whether short_lines applies. It has no use beyond a warp for each line.
   [[nodiscard]] bool fits_tile() const {
@@ -264,7 +282,8 @@ class SoftmaxLaunches {
     const std::size_t tile_lines = turns * group / team;
     const Local tile{round_up(tile_lines * lines_.length * size_of(type_), packet_bytes) + packet_bytes};
     plan.launch(entry, ceil_div(lines_.count(), tile_lines), group,
-                {input(0), output(), constants_, exp_table(plan), tile_lines, tile, Local{sizeof(float) * group}});
+                {input(0), output(), constants_, exp_table(plan), tile_lines, line_spacing(team, group), tile,
+                 Local{sizeof(float) * group}});
   }
 
   void line_per_group(Plan& plan, std::size_t most_packets) const {
@@ -283,8 +302,7 @@ class SoftmaxLaunches {
     const std::size_t least = team_for(max_rounds * usual_packets());
     const std::size_t group = std::max(least, plan.group_size(entry, preferred));
     plan.launch(entry, lines_.count(), group,
-                {input(0), output(), constants_, exp_table(plan), ceil_div(packets_per_line(), usual_packets() * group),
-                 Local{sizeof(float) * group}});
+                {input(0), output(), constants_, exp_table(plan), Local{sizeof(float) * group}});
   }
 
   void split_lines(Plan& plan) const {

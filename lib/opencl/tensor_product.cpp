@@ -76,6 +76,29 @@ class TensorProducts {
     return options.set("FRAGMENTS", ceil_div(rows, 8)).set("STACKED", rows < 8 ? 1 : 0);
   }
 
+  /// The splits that leave the busiest multiprocessor the least work. Merging them must be worth a fifth of it.
+  [[nodiscard]] std::size_t splits_for(std::size_t tiles) const {
+    // Weights that need no unpacking are bound by memory, which does not care who reads them.
+    if (!factors_.task.has_scaled_weights() && !splits_floats() && tiles >= limits_.compute_units) return 1;
+    // In twelfths of a tile, which every count of splits divides.
+    const auto most_work = [&](std::size_t splits) {
+      return ceil_div(tiles * splits, limits_.compute_units) * 12 / splits * (splits > 1 ? 5 : 4);
+    };
+    std::size_t best = 1;
+    for (std::size_t splits = 2; splits <= 4 && factors_.layer.slices >= 48 * splits; ++splits) {
+      if (most_work(splits) < most_work(best)) best = splits;
+    }
+    return best;
+  }
+
+  /// As many as let all the groups run at once. A multiprocessor has registers for 16.
+  [[nodiscard]] std::size_t teams_for(std::size_t groups, std::size_t steps, bool unpacks) const {
+    const std::size_t fitting = 16 / ceil_div(groups, limits_.compute_units);
+    // Unpacking takes more teams to hide, if the depth can be shared out evenly enough.
+    if (fitting < 2) return unpacks && steps >= 16 ? 4 : 1;
+    return std::clamp<std::size_t>(steps, 1, fitting);
+  }
+
   void few_rows(Plan& plan, std::size_t rows) const {
     // A work-item has registers for about four packets of weights in flight, beside those that it multiplies.
     const bool fetches_ahead = factors_.block.slices == 1 && rows <= 8 && !splits_floats();
@@ -83,19 +106,19 @@ class TensorProducts {
     const std::size_t step = std::max<std::size_t>(factors_.block.slices, splits_floats() ? 32 / factors_.block.words
                                                                           : short_steps   ? 2
                                                                                           : 4);
+    const std::size_t tiles = row_tiles(rows) * factors_.layer.panels;
+    const std::size_t splits = splits_for(tiles);
     Defines options = defines(rows).set("STEP", step).set("FETCHES_AHEAD", fetches_ahead ? 1 : 0);
-    options.limit_nvidia_registers(128);
+    options.set("SPLITS", splits).limit_nvidia_registers(128);
     const Entry entry = plan.kernel("scaled_tensor_rows.cl", "multiply_rows", options);
-    // As many teams as let all the groups run at once. A multiprocessor has registers for 16.
-    const std::size_t groups = row_tiles(rows) * factors_.layer.panels;
-    const std::size_t fitting = 16 / ceil_div(groups, limits_.compute_units);
-    // Unpacking codes takes a second team to hide, if the depth can be shared out evenly enough.
-    const std::size_t least =
-        (factors_.task.has_scaled_weights() || rows > 8) && factors_.layer.slices > 3 * step ? 2 : 1;
-    const std::size_t teams = std::max<std::size_t>(std::min(fitting, factors_.layer.slices / step), least);
+    const std::size_t groups = tiles * splits;
+    const std::size_t teams =
+        teams_for(groups, factors_.layer.slices / step / splits, factors_.task.has_scaled_weights() || rows > 8);
     const std::size_t group = plan.group_size(entry, teams * warp_size);
     std::vector<Argument> arguments = factors_.common_arguments(plan, true);
-    arguments.insert(arguments.end(), {input(0), Local{sizeof(float) * std::min(rows, factors_.task.rows()) * group}});
+    arguments.insert(arguments.end(), {input(0), Local{sizeof(float) * std::min(rows, factors_.task.rows()) * group},
+                                       splits > 1 ? plan.scratch(groups * rows * warp_size * sizeof(float)) : Buffer{},
+                                       splits > 1 ? plan.table(std::vector<std::uint32_t>(tiles)) : Buffer{}});
     plan.launch(entry, groups, group, arguments);
   }
 
