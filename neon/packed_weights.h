@@ -12,6 +12,7 @@
 #include <opsweep/element.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -83,6 +84,13 @@ class PackedWeights {
     }
   }
 
+  /// From the first `count` inputs of a run.
+  void pack(const Arguments& arguments, std::size_t count) {
+    std::array<const void*, max_inputs> data{};
+    for (std::size_t i = 0; i < count; ++i) data[i] = arguments.inputs[i].host<const std::byte>();
+    pack(data);
+  }
+
   [[nodiscard]] std::size_t set_bytes() const { return set_bytes_; }
   [[nodiscard]] std::byte* data(std::size_t set, const Panel& panel) const { return packed_[set] + panel.byte_offset; }
   /// About as much as the panel, from its end on.
@@ -94,6 +102,20 @@ class PackedWeights {
   [[nodiscard]] std::int32_t* biases() const { return output_stage_[0]; }
   [[nodiscard]] std::int32_t* multipliers() const { return output_stage_[1]; }
   [[nodiscard]] std::int32_t* shifts() const { return output_stage_[2]; }
+
+  /// What the output stage needs for `pixels` rows of a panel's sums.
+  [[nodiscard]] StripOutput output_of(const Panel& panel, const void* sums, std::size_t pixels, void* output) const {
+    return {task_,
+            sums,
+            pixels,
+            panel.columns,
+            round_up(panel.columns, kernels_.lanes),
+            biases() + panel.channel,
+            multipliers() + panel.channel,
+            shifts() + panel.channel,
+            output};
+  }
+  [[nodiscard]] FinishStrip finish() const { return starts_from_bias ? kernels_.finish_biased : kernels_.finish; }
 
   Runs runs;
   std::vector<Panel> panels;
@@ -128,6 +150,10 @@ class PackedWeights {
 
   void pack_column(const void* weights, std::size_t set, const Panel& panel, std::size_t column) {
     task_.read_weights(weights, set, panel.channel + column, column_.data());
+    const std::size_t side = kernels_.by_columns ? task_.x.taps : 0;
+    for (std::size_t i = 0; i < side; ++i) {
+      for (std::size_t j = 0; j < i; ++j) std::swap(column_[i * side + j], column_[j * side + i]);
+    }
     // The depthwise form has so few weights that it keeps them as float32 whatever their type.
     if (kernels_.weight_bytes == sizeof(float) && size_of(task_.weights.dtype) == 2) {
       for (std::int32_t& weight : column_) {

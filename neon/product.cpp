@@ -12,6 +12,7 @@
 //   words            32-bit inputs and weights: floats, or any codes.
 //   narrow_floats    Float inputs and 16-bit weights.
 //
+// On x86, depthwise_sliding takes the usual windows to sliding_loops.h, in the best of these forms.
 // scaled_product.cpp has the matmul of floats by weights that are codes.
 #include "ops/product.h"
 
@@ -29,6 +30,7 @@
 #include "neon/host.h"
 #include "neon/processor.h"
 #include "neon/product_loops.h"
+#include "neon/sliding_loops.h"
 #include "neon/storage.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -42,6 +44,7 @@
 #include "neon/scaled_product.h"
 #include "neon/simd/multiply_add.h"
 #include "neon/simd/simd.h"
+#include "neon/sliding_window.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opsweep::cpu::HWY_NAMESPACE {
@@ -135,6 +138,24 @@ Kernel build(const Problem& problem, const Host& host) {
   return make_product(problem, host, std::move(kernels));
 }
 
+template <class Form>
+Kernel build_sliding(const Problem& problem, const Host& host, SlideWindow slide) {
+  const ops::ProductTask task(problem);
+  // Codes are multiplied as unsigned bytes, whatever the form's element.
+  const int32_t zero = task.quantized() ? task.input.qinfo.offset - code_range(task.input.dtype).lowest : 0;
+  return make_sliding_product(problem, host,
+                              {.lanes = lanes,
+                               .panel_columns = quad,
+                               .weight_bytes = sizeof(typename Form::Weight),
+                               .unit = Form::unit,
+                               .depthwise = true,
+                               .packed_zero = zero,
+                               .by_columns = true,
+                               .finish = finish_for<false>(task),
+                               .finish_biased = finish_for<true>(task)},
+                              slide);
+}
+
 class ProductVariants {
  public:
   ProductVariants(const Problem& problem, const Host& host) : problem_(problem), host_(host), task_(problem) {}
@@ -151,7 +172,19 @@ class ProductVariants {
                      {name, [&problem = problem_, &host = host_] { return build<Form>(problem, host); }});
   }
 
+  template <class Form>
+  void offer_sliding() {
+    if constexpr (HWY_ARCH_X86 != 0) {
+      const SlideWindow slide = task_.depthwise() ? sliding_window_for<Form>(task_) : nullptr;
+      if (slide == nullptr) return;
+      variants_.push_back({"depthwise_sliding", [&problem = problem_, &host = host_, slide] {
+                             return build_sliding<Form>(problem, host, slide);
+                           }});
+    }
+  }
+
   void offer_for_floats() {
+    if (task_.input.dtype == DataType::f32 && task_.weights.dtype == DataType::f32) offer_sliding<WordForm<float>>();
     if (task_.depthwise()) offer<DepthwiseForm<WordForm<float>>>("depthwise");
     with_float_storage(task_.weights.dtype, [&]<class Weight>() {
       if constexpr (std::is_same_v<Weight, float>) {
@@ -173,6 +206,7 @@ class ProductVariants {
     const bool stay_bytes = weights_fit_int8 && task_.pads_with_a_code();
     // With so few rows, fetching the weights takes longer than multiplying by them.
     const bool few_rows = task_.rows() <= 2 * tile_height;
+    if (stay_bytes) has_byte_dot() ? offer_sliding<ByteDotForm>() : offer_sliding<WideningForm>();
     if (task_.depthwise() && has_byte_dot() && stay_bytes) offer<DepthwiseForm<ByteDotForm>>("depthwise_dot");
 #if !HWY_ARCH_X86
     if (task_.depthwise() && stay_bytes) offer<DepthwiseForm<TapPairsForm>>("depthwise_pairs");

@@ -5,7 +5,6 @@
 #include <opsweep/tensor_info.h>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -63,8 +62,7 @@ class Product {
         task_(as_packed(given_)),
         kernels_(std::move(kernels)),
         weights_(task_, kernels_),
-        constant_weights_(ops::has_constant_weights(problem)),
-        input_count_(problem.inputs.size()),
+        changing_inputs_(ops::has_constant_weights(problem) ? 0 : problem.inputs.size()),
         row_bytes_(task_.x.padded() * task_.in_channels() * kernels_.element_bytes),
         strip_(kernels_.has_matrices() ? kernels_.matrices.strip_rows : strip_pixels),
         band_rows_(choose_band_rows()),
@@ -79,11 +77,11 @@ class Product {
     // pack_band never writes the left and right padding, so it is filled once, here.
     for (size_t part = 0; part < partition_.parts() && !reads_in_place(); ++part)
       fill_with_zero(packed_band_[part], band_bytes());
-    if (constant_weights_) weights_.pack(problem.constants);
+    if (changing_inputs_ == 0) weights_.pack(problem.constants);
   }
 
   void run(const Arguments& arguments) {
-    if (!constant_weights_) pack_weights(arguments);
+    if (changing_inputs_ > 0) weights_.pack(arguments, changing_inputs_);
     partition_.run([&](size_t begin, size_t end, size_t part) {
       const size_t panels = weights_.panels.size();
       kernels_.matrices.begin();
@@ -127,12 +125,6 @@ class Product {
       const size_t row = i / task_.x.out * task_.y.stride;
       window_starts_[i] = (row * task_.x.padded() + i % task_.x.out * task_.x.stride) * task_.in_channels();
     }
-  }
-
-  void pack_weights(const Arguments& arguments) {
-    std::array<const void*, max_inputs> data{};
-    for (size_t i = 0; i < input_count_; ++i) data[i] = arguments.inputs[i].host<const std::byte>();
-    weights_.pack(data);
   }
 
   /// Huge padding can make a band far larger than the input. A double cannot overflow on the way.
@@ -227,9 +219,8 @@ class Product {
     const size_t width = round_up(panel.columns, kernels_.lanes);
     // A narrower panel leaves room in `sums_` for longer strips.
     const size_t strip = kernels_.panel_columns / width * strip_;
-    const auto finish = weights_.starts_from_bias ? kernels_.finish_biased : kernels_.finish;
-    const bool stores_results =
-        task_.output.dtype == DataType::f32 && width == panel.columns && !kernels_.has_matrices();
+    const FinishStrip finish = weights_.finish();
+    const bool stores_results = task_.output.dtype == DataType::f32 && !kernels_.has_matrices();
     const bool stores_codes =
         kernels_.finishes_tiles && weights_.starts_from_bias && panel.columns == kernels_.panel_columns;
     const MatrixKernels& matrices = kernels_.matrices;
@@ -240,15 +231,7 @@ class Product {
     for (size_t first = 0; first < pixels; first += strip) {
       const size_t count = std::min(strip, pixels - first);
       std::byte* results = output + (first * task_.out_channels() + panel.channel) * size_of(task_.output.dtype);
-      const StripOutput unfinished{task_,
-                                   sums_[part],
-                                   count,
-                                   panel.columns,
-                                   width,
-                                   weights_.biases() + panel.channel,
-                                   weights_.multipliers() + panel.channel,
-                                   weights_.shifts() + panel.channel,
-                                   results};
+      const StripOutput unfinished = weights_.output_of(panel, sums_[part], count, results);
       if (kernels_.has_matrices()) {
         matrices.multiply({inputs + first * matrix_row_bytes(), count, steps, weights_.data(set, panel), width,
                            sums_[part], next_panel});
@@ -263,7 +246,8 @@ class Product {
              stores_results ? static_cast<void*>(results) : sums_[part],
              stores_results ? task_.out_channels() : width,
              task_.clamp,
-             stores_codes ? &unfinished : nullptr});
+             stores_codes ? &unfinished : nullptr,
+             stores_results ? panel.columns : width});
       }
       if (!stores_results && !stores_codes) finish(unfinished);
     }
@@ -273,11 +257,10 @@ class Product {
   ops::ProductTask task_;  ///< With the geometry of the packed input.
   ProductKernels kernels_;
   PackedWeights weights_;
-  bool constant_weights_;
-  size_t input_count_;
-  size_t row_bytes_;  ///< Of a packed input row.
-  size_t strip_;      ///< The pixels of a strip, for a panel of full width.
-  size_t band_rows_;  ///< Of the output.
+  size_t changing_inputs_;  ///< All the inputs, if the weights must be packed on every run; else 0.
+  size_t row_bytes_;        ///< Of a packed input row.
+  size_t strip_;            ///< The pixels of a strip, for a panel of full width.
+  size_t band_rows_;        ///< Of the output.
   size_t bands_per_image_;
   Partition partition_;
   Scratch<std::byte> packed_band_;

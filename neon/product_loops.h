@@ -29,7 +29,7 @@
 
 namespace opsweep::cpu {
 
-/// The pixels in a strip, for a panel of full width: the least common multiple of the tile heights, 5 and 6.
+/// The pixels in a strip, for a panel of full width: the least common multiple of the tile heights, 5, 6 and 10.
 inline constexpr std::size_t strip_pixels = 30;
 
 /// A strip's sums, and what the output stage needs. The arrays and `output` start at the panel's first column.
@@ -45,6 +45,8 @@ struct StripOutput {
   void* output;
 };
 
+using FinishStrip = void (*)(const StripOutput&);
+
 /// One strip times one panel. Offsets and lengths are in packed elements.
 struct StripProduct {
   const void* band;                     ///< The packed input, at the panel's first input channel.
@@ -57,6 +59,7 @@ struct StripProduct {
   std::size_t pitch;           ///< From one pixel's sums to the next's.
   std::array<float, 2> clamp;  ///< Of float sums, so that they can go straight to the output.
   const StripOutput* codes;    ///< If not null, each tile goes through the output stage itself, and no sum is stored.
+  std::size_t columns;         ///< Of float sums, no more are stored.
 };
 
 /// The windows of a band, to be laid out as the rows of a matrix. Offsets and lengths are in bytes.
@@ -105,6 +108,7 @@ struct ProductKernels {
   /// If not 0, each sum comes out too large by the second half of every so many weights. See BytePairsForm.
   std::size_t complement_period = 0;
   bool finishes_tiles = false;  ///< It takes StripProduct::codes, for full panels of biased sums and 8-bit outputs.
+  bool by_columns = false;      ///< The weights of a square window are packed column after column.
   bool packing_copies = false;  ///< A packed input is the same as a stored one.
   std::size_t load_bytes;       ///< What one load takes of a run. The last may go past its end.
 
@@ -114,9 +118,9 @@ struct ProductKernels {
   MatrixKernels matrices{};                             ///< In place of `multiply`.
   /// For a depthwise form whose unit is over 1: to[i][tap] = from[i + tap * tap_step].
   void (*interleave_taps)(const void* from, void* to, std::size_t count, std::size_t tap_step) = nullptr;
-  void (*finish)(const StripOutput&);
+  FinishStrip finish;
   /// A faster `finish`, for sums that already hold their biases, where every shift is at least 1.
-  void (*finish_biased)(const StripOutput&);
+  FinishStrip finish_biased;
 
   [[nodiscard]] bool has_matrices() const { return matrices.tile_rows > 0; }
 };

@@ -89,7 +89,7 @@ void finish_codes(const StripOutput& strip) {
   const auto rescale_at = [&](size_t column) OPSWEEP_INLINE {
     return Rescale<Mode, Biased>(load(strip.multipliers + column), load(strip.shifts + column));
   };
-  if (Biased && tile_vectors == 4 && strip.columns == quad) {
+  if (Biased && strip.columns == quad) {
     // Each pixel's codes narrow to a single vector, and take one clamp and one store.
     finish_quads<Code, 1>(
         strip, clamp,

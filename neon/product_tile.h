@@ -96,10 +96,14 @@ class Tile {
   HWY_INLINE void store_sums(const StripProduct& strip, size_t first) const {
     const size_t rows = strip.pixels.size() - first;
     const size_t pitch = strip.pitch;
+    const size_t last_lanes = strip.columns - (Vectors - 1) * lanes;
     Lane* out = static_cast<Lane*>(strip.sums) + first * pitch;
     OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row, out += pitch) {
       if (std::is_same_v<Lane, float> && row >= rows) break;
-      OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) store(sums_[row][v], out + v * lanes);
+      OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) {
+        const bool partial = std::is_same_v<Lane, float> && v == Vectors - 1 && last_lanes < lanes;
+        partial ? store(sums_[row][v], out + v * lanes, last_lanes) : store(sums_[row][v], out + v * lanes);
+      }
     }
   }
 
@@ -162,14 +166,16 @@ class Tile {
 /// the strip, and for codes it stores their sums too.
 template <class Form, size_t Vectors>
 void multiply_strip(const StripProduct& strip) {
-  static_assert(strip_pixels % tile_height == 0);
-  for (size_t first = 0; first < strip.pixels.size(); first += tile_height) {
+  // x86 needs at least eight accumulators to hide the latency of a multiply-add.
+  constexpr size_t height = HWY_ARCH_X86 != 0 && Vectors == 1 ? 10 : tile_height;
+  static_assert(strip_pixels % height == 0);
+  for (size_t first = 0; first < strip.pixels.size(); first += height) {
     if constexpr (Vectors == tile_vectors) {
       // A single pixel is common enough for a tile of its own: a classifier has one row, and 7x7 pixels leave one over
       // on x86.
       if (first + 1 == strip.pixels.size()) return Tile<Form, 1, Vectors>::compute(strip, first);
     }
-    Tile<Form, tile_height, Vectors>::compute(strip, first);
+    Tile<Form, height, Vectors>::compute(strip, first);
   }
 }
 

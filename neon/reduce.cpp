@@ -210,7 +210,8 @@ class Reduction {
   /// divided evenly, in multiples of the widest quad.
   [[nodiscard]] size_t choose_tile_width() const {
     constexpr size_t max_rows = 512;
-    constexpr size_t max_row_bytes = 8192;
+    // With few rows the accumulators are much of the traffic, and those of bytes would overflow the L1 cache.
+    const size_t max_row_bytes = task_.rows <= 64 && size_of(input_.dtype) == 1 ? 2048 : 8192;
     constexpr size_t widest_quad = 64;
     if (task_.along) {
       return std::min(task_.rows, round_up(std::clamp<size_t>(longest_piece * 2 / task_.columns, 1, max_rows), lanes));

@@ -243,12 +243,16 @@ class PieceReducer {
     return 0;
   }
 
-  /// Calls `visit(address, row)` down a quad of columns, and prefetches the same columns of the next band.
+  /// Calls `visit(address, row)` down a quad of columns, and prefetches the same columns of the next band, or in
+  /// the tensor's last band, the next columns.
   template <class Visit>
   static HWY_INLINE void for_rows(const T* x, const Piece& piece, Visit visit) {
+    const size_t band = piece.rows * piece.stride;
+    const bool is_last = static_cast<size_t>(static_cast<const T*>(piece.tensor_end) - x) <= band;
+    const size_t ahead = is_last ? 4 * cache_line_bytes : band * sizeof(T);
 #pragma GCC unroll 4
     for (size_t row = 0; row < piece.rows; ++row, x += piece.stride) {
-      prefetch_quad(x, piece.rows * piece.stride * sizeof(T));
+      prefetch_quad(x, ahead);
       visit(x, row);
     }
   }

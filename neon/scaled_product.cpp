@@ -117,6 +117,7 @@ class ScaledProduct {
         kernels_(kernels_for(task_, method)),
         weights_(task_, lanes),
         changing_inputs_(ops::has_constant_weights(problem) ? 0 : problem.inputs.size()),
+        from_memory_(task_.weights.bytes() > 32U << 20U),
         biases_(problem, task_.bias_input, task_.out_channels(), 0),
         input_(task_.input.dtype),
         store_sums_(with_float_storage(task_.output.dtype, []<class Out>() { return &store_sums<Out>; })),
@@ -225,7 +226,7 @@ class ScaledProduct {
 
   void multiply_row(size_t first_panel, size_t panels, size_t row, size_t part) const {
     const MultiplyTile multiply = kernels_.tiles.back();
-    TileProduct tile{{}, weights_.slices, rows_[0] + row * row_bytes_, sums_[part]};
+    TileProduct tile{{}, weights_.slices, rows_[0] + row * row_bytes_, sums_[part], from_memory_};
     for (size_t panel = first_panel; panel < first_panel + panels; ++panel, tile.sums += lanes) {
       tile.panel = view_of(panel);
       multiply(tile);
@@ -259,6 +260,7 @@ class ScaledProduct {
   ScaledKernels kernels_;
   WeightPanels weights_;
   size_t changing_inputs_;  ///< All the inputs, if the weights must be packed on every run; else 0.
+  bool from_memory_;        ///< The weights are larger than what a core can expect of the last cache.
   OptionalRow biases_;
   FloatRows input_;
   decltype(&store_sums<float>) store_sums_;

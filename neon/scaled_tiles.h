@@ -22,6 +22,8 @@ struct TileProduct {
   size_t slices;
   const void* rows;  ///< [row][slice]: 32 floats, or a QuantizedSlice.
   float* sums;       ///< Receives [row][lane].
+  /// The weights are in no cache. One row then also prefetches into L2, which has room for more misses than L1.
+  bool from_memory = false;
 };
 
 using MultiplyTile = void (*)(const TileProduct&);
@@ -99,7 +101,9 @@ void multiply_codes(const TileProduct& tile) {
   const Original<Ints> plain_start(splat(magic_bits));
   for (size_t block = 0; block < tile.slices / Format::block_slices; ++block) {
     const auto add = [&](size_t slice) OPSWEEP_INLINE {
-      add_slice<Format, Height, Native>(sums, Format{{tile.panel, block, slice}}, x++, tile.slices, plain_start);
+      const Format format{{tile.panel, block, slice}};
+      if (Height == 1 && tile.from_memory) format.template prefetch<2>();
+      add_slice<Format, Height, Native>(sums, format, x++, tile.slices, plain_start);
     };
     // For one row most of the work is unpacking, which is far quicker where a slice's place is a constant.
     if constexpr (Height == 1) {

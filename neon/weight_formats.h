@@ -102,10 +102,11 @@ class SliceView {
         block_(panel.blocks + block * panel_block_bytes(layout, lanes)) {}
 
   /// A slice's share of a block, some way ahead.
+  template <int Level = 1>
   HWY_INLINE void prefetch() const {
     constexpr size_t share = panel_block_bytes(layout, lanes) / layout.slices;
     OPSWEEP_UNROLL for (size_t byte = 0; byte < share; byte += cache_line_bytes)
-        prefetch_cache_line(block_, within * share + byte + prefetch_bytes);
+        prefetch_cache_line<Level>(block_, within * share + byte + (Level == 1 ? 1 : 4) * prefetch_bytes);
   }
 
  protected:

@@ -21,8 +21,15 @@ inline constexpr bool has_non_temporal_stores = true;
 HWY_INLINE Floats at_least(Floats v, Floats low) { return hn::Max(low, v); }
 HWY_INLINE Floats at_most(Floats v, Floats high) { return hn::Min(high, v); }
 
-HWY_INLINE Floats max_or_nan(Floats a, Floats b) { return hn::IfThenElse(hn::IsNaN(a), a, hn::Max(a, b)); }
-HWY_INLINE Floats min_or_nan(Floats a, Floats b) { return hn::IfThenElse(hn::IsNaN(a), a, hn::Min(a, b)); }
+// `a` is usually an accumulator, and testing `b` keeps the test out of its chain of dependent instructions.
+HWY_INLINE Floats max_or_nan(Floats a, Floats b) {
+#if HWY_TARGET <= HWY_AVX3
+  return Floats{_mm512_mask_max_ps(b.raw, _mm512_cmp_ps_mask(b.raw, b.raw, _CMP_ORD_Q), b.raw, a.raw)};
+#else
+  return hn::IfThenElse(hn::IsNaN(b), b, hn::Max(b, a));
+#endif
+}
+HWY_INLINE Floats min_or_nan(Floats a, Floats b) { return hn::IfThenElse(hn::IsNaN(b), b, hn::Min(b, a)); }
 
 HWY_INLINE Ints round_to_int(Floats v) {
 #if HWY_TARGET <= HWY_AVX3
