@@ -70,10 +70,9 @@ def load(folder: Path, *patterns: str) -> list[Timed]:
         for result in json.loads(path.read_text())["results"]
         if "timing" in result
     ]
-    peers: dict[str, dict[str, Any]] = {}
-    for result in sorted(results, key=lambda result: -result["timing"]["median_ns"]):
-        if result["backend"] not in OWN_BACKENDS:
-            peers[result["id"]] = result["timing"]
+    # Where a case has several times, the fastest comes last and stays.
+    results.sort(key=lambda result: -result["timing"]["median_ns"])
+    peers = {result["id"]: result["timing"] for result in results if result["backend"] not in OWN_BACKENDS}
     own = {(result["id"], has_int8_operands(result)): result for result in results if result["backend"] in OWN_BACKENDS}
     return [
         Timed(case, result["op"], result["params"], result["timing"], peers.get(case) or peers.get(dense(case)), int8)
