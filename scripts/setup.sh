@@ -41,9 +41,14 @@ install_packages() {
     return 0
   fi
   echo "opsweep: installing ${missing[*]}" >&2
-  [[ ${missing[*]} != *:arm64* ]] || as_root dpkg --add-architecture arm64
-  as_root apt-get update -qq >&2 </dev/null
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+  mkdir -p "$root/build"
+  # apt fails if another script is using it.
+  (
+    flock 9
+    [[ ${missing[*]} != *:arm64* ]] || as_root dpkg --add-architecture arm64
+    as_root apt-get update -qq &&
+      as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  ) 9>"$root/build/.packages.lock" >&2 </dev/null
 }
 
 install_native() {
