@@ -17,6 +17,8 @@ void launch_panels(Plan& plan, const ScaledFactors& factors, const Limits& limit
   Defines defines =
       factors.defines().set("ROWS", rows).set("QUANTIZED", int8_block > 0 ? 1 : 0).set("FUSED", fused ? 1 : 0);
   if (fused) defines.set("TYPE", factors.task.input.dtype);
+  // The choice of teams below counts on room for 32 warps.
+  if (fused && plan.nvidia_version() > 0) defines.limit_nvidia_registers(64);
   const Entry entry = plan.kernel("scaled_product.cl", "multiply_panels", defines);
   const std::size_t tiles = factors.task.weight_sets * factors.layer.panels * ceil_div(factors.task.rows(), rows);
   // Enough teams to fill a GPU with 64 warps on each compute unit, if the depth and the registers allow. Fetching ahead
