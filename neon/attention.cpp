@@ -29,10 +29,29 @@ HWY_BEFORE_NAMESPACE();
 namespace opsweep::cpu::HWY_NAMESPACE {
 namespace {
 
+/// A block of a cache's keys or values. Both numbers count elements.
+struct StoredBlock {
+  const void* cache;
+  size_t first;
+  size_t stride;
+
+  template <class T>
+  [[nodiscard]] BlockRows<T> rows() const {
+    return {static_cast<const T*>(cache) + first, stride};
+  }
+};
+
+/// A whole block of 16-bit floats, straight from the cache.
+template <class T>
+void add_in_place(const TileMemory& memory, const TileShape& shape, bool has_masks, StoredBlock keys,
+                  StoredBlock values) {
+  FewRows::add_rows(memory, shape, block_keys, has_masks, keys.rows<T>(), values.rows<T>());
+}
+
 /// Widens `count` rows of a cache, and prefetches the next block's.
 template <class T>
-void widen_block(const void* cache, size_t first, size_t stride, size_t count, size_t depth, float* to) {
-  const T* row = static_cast<const T*>(cache) + first;
+void widen_block(StoredBlock block, size_t count, size_t depth, float* to) {
+  auto [row, stride] = block.rows<T>();
   for (size_t key = 0; key < count; ++key, row += stride) {
     for (size_t byte = 0; byte < depth * sizeof(T); byte += cache_line_bytes)
       prefetch_cache_line(row, block_keys * stride * sizeof(T) + byte);
@@ -49,6 +68,7 @@ class AttentionKernel {
       : task_(problem),
         query_rows_(problem.inputs[0].dtype),
         widen_(with_float_storage(problem.inputs[1].dtype, []<class T>() { return &widen_block<T>; })),
+        add_in_place_(choose_in_place(problem.inputs[1].dtype)),
         shape_{0, round_up(task_.depth, lanes), round_up(task_.value_depth, lanes), task_.scale, task_.softcap},
         tiles_per_head_(ceil_div(task_.rows(), Tile::height)),
         tiles_(task_.batches * task_.key_heads * tiles_per_head_),
@@ -77,6 +97,15 @@ class AttentionKernel {
   /// A row's sums, then its peak and its total.
   using Partial = std::array<float, ops::max_head_depth + 2>;
   [[nodiscard]] size_t partial_length() const { return task_.value_depth + 2; }
+
+  using AddInPlace = decltype(&add_in_place<float>);
+
+  /// Widening a block first pays only if more than two rows use it. Null if it must be widened.
+  [[nodiscard]] AddInPlace choose_in_place(DataType cache) const {
+    const bool whole_vectors = task_.depth % lanes == 0 && task_.value_depth % lanes == 0;
+    if (!std::is_same_v<Tile, FewRows> || task_.rows() > 2 || !whole_vectors || size_of(cache) != 2) return nullptr;
+    return with_float_storage(cache, []<class T>() { return &add_in_place<T>; });
+  }
 
   /// Enough for every thread to have an equal share, while each split keeps a few blocks.
   [[nodiscard]] size_t choose_splits(const Host& host) const {
@@ -136,16 +165,22 @@ class AttentionKernel {
     for (size_t done = split * share; done < std::min(any, (split + 1) * share); done += block_keys) {
       const size_t key = static_cast<size_t>(first.begin) + done;
       const size_t count = std::min(block_keys, any - done);
-      const auto fetch = [&](size_t input, const ops::AttentionTask::CacheStrides& strides, size_t depth, float* to) {
-        widen_(arguments.inputs[input].template host<const std::byte>(),
-               tile.batch * strides[0] + tile.key_head * strides[1] + key * strides[2], strides[2], count, depth, to);
+      const auto block_of = [&](size_t input, const ops::AttentionTask::CacheStrides& strides) {
+        return StoredBlock{arguments.inputs[input].template host<const std::byte>(),
+                           tile.batch * strides[0] + tile.key_head * strides[1] + key * strides[2], strides[2]};
       };
-      fetch(1, task_.key_strides, task_.depth, memory.keys);
-      fetch(2, task_.value_strides, task_.value_depth, memory.values);
+      const StoredBlock keys = block_of(1, task_.key_strides);
+      const StoredBlock values = block_of(2, task_.value_strides);
       const bool seen_by_all =
           std::cmp_greater_equal(key, last.begin) && std::cmp_less_equal(key + block_keys, first.end);
       const bool has_masks = task_.mask_input != 0 || !seen_by_all;
       if (has_masks) fill_masks(arguments.inputs[task_.mask_input], tile, length, key, count, memory.masks);
+      if (add_in_place_ != nullptr && count == block_keys) {
+        add_in_place_(memory, shape, has_masks, keys, values);
+        continue;
+      }
+      widen_(keys, count, task_.depth, memory.keys);
+      widen_(values, count, task_.value_depth, memory.values);
       Tile::add_block(memory, shape, count, has_masks);
     }
     finish(arguments.output, tile, split, memory);
@@ -226,6 +261,7 @@ class AttentionKernel {
   ops::AttentionTask task_;
   FloatRows query_rows_;  ///< The mask and the output have the queries' type too.
   decltype(&widen_block<float>) widen_;
+  AddInPlace add_in_place_;
   TileShape shape_;
   size_t tiles_per_head_;
   size_t tiles_;

@@ -2,7 +2,7 @@
 //
 // For each row it keeps the largest logit so far, its peak; the total of the weights exp(logit - peak); and the sum of
 // the values times those weights. When a block raises the peak, the total and the sums shrink to match. So only one
-// block's logits exist at a time. Everything here is float32, in scratch memory that the L1 cache holds.
+// block's logits exist at a time. The arithmetic is float32, in scratch memory that the L1 cache holds.
 //
 //   FewRows   Lanes run along the depth. For decoding, where there are fewer rows than a vector has lanes.
 //   ManyRows  Each lane is a row, so that the softmax needs nothing across lanes.
@@ -42,6 +42,20 @@ struct TileMemory {
   float* totals;
 };
 
+/// A block of keys or of values, in rows of whole vectors.
+template <class T>
+struct BlockRows {
+  const T* first;
+  size_t stride;
+
+  [[nodiscard]] HWY_INLINE Floats at(size_t row, size_t column) const {
+    // Narrower rows are the cache's own, and nothing else has prefetched its next block.
+    if constexpr (sizeof(T) < sizeof(float))
+      prefetch_cache_line(first + row * stride + column, block_keys * stride * sizeof(T));
+    return load(first + row * stride + column);
+  }
+};
+
 struct TileShape {
   size_t rows;   ///< In use.
   size_t depth;  ///< With `value_depth`, padded to whole vectors.
@@ -66,12 +80,13 @@ HWY_INLINE Floats masked(Floats logits, Floats mask) {
 HWY_INLINE Floats weight_under(Floats logit, Floats peak) { return exp2((logit - peak) * splat(log2_e)); }
 
 /// c[m][v] += the sum over k of a[m][k] * b[k][v], for `Height` values of m and `Vectors` vectors v.
+template <class T>
 struct SmallProduct {
   const float* a;
   size_t a_step_m;
   size_t a_step_k;
-  const float* b;
-  size_t width;  ///< Of a row of b and of c.
+  BlockRows<T> b;
+  size_t width;  ///< Of a row of c.
   size_t count;  ///< Of k.
   float* c;
 
@@ -85,7 +100,7 @@ struct SmallProduct {
     }
     for (size_t k = 0; k < count; ++k) {
       Floats row[Vectors];
-      OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) row[v] = load(b + k * width + column + v * lanes);
+      OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) row[v] = b.at(k, column + v * lanes);
       OPSWEEP_UNROLL for (size_t i = 0; i < Height; ++i) {
         const Floats factor = splat(a[(m + i) * a_step_m + k * a_step_k]);
         OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[i][v] = hn::MulAdd(factor, row[v], sums[i][v]);
@@ -103,13 +118,21 @@ struct FewRows {
 
   /// The keys from `count` on are hidden by the masks, or else there are none.
   static void add_block(const TileMemory& memory, const TileShape& shape, size_t count, bool has_masks) {
+    add_rows<float>(memory, shape, count, has_masks, {memory.keys, shape.depth}, {memory.values, shape.value_depth});
+  }
+
+  /// The same for a block that may be anywhere. It reads the keys up to a multiple of `lanes`.
+  template <class T>
+  static void add_rows(const TileMemory& memory, const TileShape& shape, size_t count, bool has_masks,
+                       BlockRows<T> keys, BlockRows<T> values) {
     std::array<float, height + 1> shrinks{};
     for (size_t row = 0; row < shape.rows; ++row) {
       float* logits = memory.logits + row * block_keys;
       Floats largest = splat(memory.peaks[row]);
       for (size_t key = 0; key < count; key += lanes) {
-        Floats own =
-            logits_of(dots(memory.queries + row * shape.depth, memory.keys + key * shape.depth, shape.depth), shape);
+        Floats own = logits_of(dots(memory.queries + row * shape.depth,
+                                    BlockRows<T>{keys.first + key * keys.stride, keys.stride}, shape.depth),
+                               shape);
         if (has_masks) own = masked(own, load(memory.masks + row * block_keys + key));
         store(own, logits + key);
         largest = hn::Max(largest, own);
@@ -125,24 +148,25 @@ struct FewRows {
       memory.totals[row] = memory.totals[row] * shrinks[row] + sum_of_lanes(total);
       memory.peaks[row] = hn::GetLane(peak);
     }
-    const SmallProduct product{memory.logits, block_keys, 1, memory.values, shape.value_depth, count, memory.sums};
+    const SmallProduct<T> product{memory.logits, block_keys, 1, values, shape.value_depth, count, memory.sums};
     const auto shrunk = [&](size_t row, size_t /*v*/, Floats sum) OPSWEEP_INLINE { return sum * splat(shrinks[row]); };
     // Two rows of four vectors are enough sums to hide an addition's latency. A spare row is never read.
     for (size_t row = 0; row < shape.rows; row += 2) {
       size_t column = 0;
-      for (; column + quad <= shape.value_depth; column += quad) product.add<2, 4>(row, column, shrunk);
-      for (; column < shape.value_depth; column += lanes) product.add<2, 1>(row, column, shrunk);
+      for (; column + quad <= shape.value_depth; column += quad) product.template add<2, 4>(row, column, shrunk);
+      for (; column < shape.value_depth; column += lanes) product.template add<2, 1>(row, column, shrunk);
     }
   }
 
  private:
   /// Lane j is the dot product of the query with key j.
-  static HWY_INLINE Floats dots(const float* query, const float* keys, size_t depth) {
+  template <class T>
+  static HWY_INLINE Floats dots(const float* query, BlockRows<T> keys, size_t depth) {
     std::array<Floats, lanes> sums;
     OPSWEEP_UNROLL for (size_t j = 0; j < lanes; ++j) sums[j] = hn::Zero(df);
     for (size_t d = 0; d < depth; d += lanes) {
       const Floats q = load(query + d);
-      OPSWEEP_UNROLL for (size_t j = 0; j < lanes; ++j) sums[j] = hn::MulAdd(q, load(keys + j * depth + d), sums[j]);
+      OPSWEEP_UNROLL for (size_t j = 0; j < lanes; ++j) sums[j] = hn::MulAdd(q, keys.at(j, d), sums[j]);
     }
     return merge_each(sums, [](Floats low, Floats high) OPSWEEP_INLINE {
       return hn::ConcatEven(df, high, low) + hn::ConcatOdd(df, high, low);
@@ -155,13 +179,14 @@ struct ManyRows {
   static constexpr size_t place(size_t row, size_t i, size_t /*length*/) { return i * height + row; }
 
   static void add_block(const TileMemory& memory, const TileShape& shape, size_t count, bool has_masks) {
-    const SmallProduct keys_by_queries{memory.keys, shape.depth, 1, memory.queries, height, shape.depth, memory.logits};
+    const SmallProduct<float> keys_by_queries{memory.keys, shape.depth,  1, {memory.queries, height}, height,
+                                              shape.depth, memory.logits};
     for (size_t key = 0; key < count; key += 4)
       keys_by_queries.add<4, tile_vectors>(key, 0, [](size_t, size_t, Floats) OPSWEEP_INLINE { return hn::Zero(df); });
     Floats shrinks[tile_vectors];
     for (size_t v = 0; v < tile_vectors; ++v) shrinks[v] = weigh(memory, shape, v * lanes, count, has_masks);
-    const SmallProduct values_by_weights{memory.values, 1,     shape.value_depth, memory.logits,
-                                         height,        count, memory.sums};
+    const SmallProduct<float> values_by_weights{memory.values, 1,     shape.value_depth, {memory.logits, height},
+                                                height,        count, memory.sums};
     for (size_t d = 0; d < shape.value_depth; d += 4)
       values_by_weights.add<4, tile_vectors>(
           d, 0, [&](size_t /*d*/, size_t v, Floats sum) OPSWEEP_INLINE { return sum * shrinks[v]; });
