@@ -14,6 +14,8 @@ measured = {
 for title, cases in measured.items():
     if cases:
         print(f"## {title}\n\n{tables.per_kind(cases)}\n")
+if measured["x86"]:
+    print(f"## x86, in summary\n\n{tables.x86_summary(measured['x86'], measured['x86 without AMX'])}\n")
 panels = {title: measured[title] for title in ("GPU", "x86") if measured[title]}
 print(f"## NEON\n\n{tables.instructions(folder)}")
 if panels:

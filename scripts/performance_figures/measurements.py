@@ -57,9 +57,10 @@ def has_int8_operands(result: dict[str, Any]) -> bool:
     return "operands=int8" in result.get("arithmetic", "")
 
 
-def dense(case: str) -> str:
-    """The same product on weights of the input's type, which is the peer of a large one on 4-bit weights."""
-    return re.sub("/weights_dtype=[^/]*", "", case)
+def fastest_peer(case: str, peers: dict[str, dict[str, Any]]) -> dict[str, Any] | None:
+    """A large product on 4-bit weights is also held against the same one on weights of the input's type."""
+    forms = (case, re.sub("/weights_dtype=[^/]*", "", case))
+    return min((peers[form] for form in forms if form in peers), key=lambda timing: timing["median_ns"], default=None)
 
 
 def load(folder: Path, *patterns: str) -> list[Timed]:
@@ -75,6 +76,6 @@ def load(folder: Path, *patterns: str) -> list[Timed]:
     peers = {result["id"]: result["timing"] for result in results if result["backend"] not in OWN_BACKENDS}
     own = {(result["id"], has_int8_operands(result)): result for result in results if result["backend"] in OWN_BACKENDS}
     return [
-        Timed(case, result["op"], result["params"], result["timing"], peers.get(case) or peers.get(dense(case)), int8)
+        Timed(case, result["op"], result["params"], result["timing"], fastest_peer(case, peers), int8)
         for (case, int8), result in sorted(own.items())
     ]

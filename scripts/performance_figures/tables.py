@@ -30,6 +30,28 @@ def per_kind(cases: list[Timed]) -> str:
     return markdown(["Work", "Cases", "Share of copy", "With a peer", "Speed against it"], rows)
 
 
+def x86_summary(cases: list[Timed], without_amx: list[Timed]) -> str:
+    def group(case: Timed) -> str:
+        if case.op == "attention":
+            return "Attention"
+        if case.op not in ("matmul", "conv2d"):
+            return "All other operators"
+        if case.int8_operands:
+            return "Block products of 1 to 512 rows"
+        has_amx = case.params["dtype"] != "f32" and "depthwise" not in case.kind and case not in without_amx
+        return f"Convolutions and dense products {'with' if has_amx else 'without'} AMX"
+
+    speedups: dict[str, list[float]] = defaultdict(list)
+    for case in cases + without_amx:
+        if case.speedup:
+            speedups[group(case)].append(case.speedup)
+    rows = [
+        [name, str(len(found)), spread(found, "{:.2f}x"), f"{statistics.geometric_mean(found):.2f}x"]
+        for name, found in sorted(speedups.items())
+    ]
+    return markdown(["Summary", "Cases", "Speed against the fastest peer", "Geometric mean"], rows)
+
+
 def instructions(folder: Path) -> str:
     counts: dict[str, dict[str, str]] = defaultdict(dict)
     for path in sorted(folder.glob("neon-*.txt")):
