@@ -9,8 +9,10 @@
 
 template <>
 struct fmt::formatter<opsweep::Place> : formatter<std::string_view> {
+  // Clang cannot link fmt::format_to against the fmt that Debian 12 builds with GCC.
   static auto format(const opsweep::Place& place, format_context& context) {
-    return fmt::format_to(context.out(), "[{},{}]", place.buffer, place.offset);
+    const std::string text = fmt::format("[{},{}]", place.buffer, place.offset);
+    return std::copy(text.begin(), text.end(), context.out());
   }
 };
 
