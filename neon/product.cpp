@@ -206,7 +206,8 @@ class ProductVariants {
     const bool stay_bytes = weights_fit_int8 && task_.pads_with_a_code();
     // With so few rows, fetching the weights takes longer than multiplying by them.
     const bool few_rows = task_.rows() <= 2 * tile_height;
-    if (stay_bytes) has_byte_dot() ? offer_sliding<ByteDotForm>() : offer_sliding<WideningForm>();
+    if (stay_bytes && has_byte_dot()) offer_sliding<ByteDotForm>();
+    if (stay_bytes && !has_byte_dot()) offer_sliding<WideningForm>();
     if (task_.depthwise() && has_byte_dot() && stay_bytes) offer<DepthwiseForm<ByteDotForm>>("depthwise_dot");
 #if !HWY_ARCH_X86
     if (task_.depthwise() && stay_bytes) offer<DepthwiseForm<TapPairsForm>>("depthwise_pairs");

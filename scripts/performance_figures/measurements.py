@@ -60,7 +60,8 @@ def has_int8_operands(result: dict[str, Any]) -> bool:
 def fastest_peer(case: str, peers: dict[str, dict[str, Any]]) -> dict[str, Any] | None:
     """A large product on 4-bit weights is also held against the same one on weights of the input's type."""
     forms = (case, re.sub("/weights_dtype=[^/]*", "", case))
-    return min((peers[form] for form in forms if form in peers), key=lambda timing: timing["median_ns"], default=None)
+    timings = [peers[form] for form in forms if form in peers]
+    return min(timings, key=lambda timing: timing["median_ns"]) if timings else None
 
 
 def load(folder: Path, *patterns: str) -> list[Timed]:
