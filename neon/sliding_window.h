@@ -69,7 +69,9 @@ class SlidingWindow {
 
   static HWY_INLINE void store_sums(Vector sums, const SlidingStrip& strip, Lane* to, size_t count) {
     if constexpr (floats) sums = clamp_or_nan(sums, splat(strip.clamp[0]), splat(strip.clamp[1]));
-    floats&& count < lanes ? store(sums, to, count) : store(sums, to);
+    // Floats go straight to the output, which has no room for spare lanes.
+    const bool partial = floats && count < lanes;
+    partial ? store(sums, to, count) : store(sums, to);
   }
 
   static HWY_INLINE void slide_vector(const SlidingStrip& strip, size_t column) {
