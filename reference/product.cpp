@@ -19,7 +19,8 @@ struct Products {
   std::size_t columns;
   /// Gives each of a row's `depth` places in the input, or `padding`.
   std::function<void(std::size_t product, std::size_t row, std::size_t* places)> patch;
-  std::function<std::size_t(std::size_t product, std::size_t k, std::size_t column)> weight;
+  std::function<std::size_t(std::size_t product, std::size_t column)> first_weight;
+  std::size_t weight_step;  ///< From one of a column's weights to the next.
   std::function<std::size_t(std::size_t product, std::size_t row)> first_output;
   bool rows_in_memory_order;
 };
@@ -130,21 +131,24 @@ void multiply_as(const Job& job, const Products& p, const Results& results) {
   const void* input = job.input(0).data();
   const void* stored_weights = job.input(1).data();
   std::vector<Factor> weights(p.count * p.columns * p.depth);
-  std::vector<typename Results::Line> columns;
-  for (std::size_t line = 0; line < p.count * p.columns; ++line) {
-    for (std::size_t k = 0; k < p.depth; ++k) {
-      const std::size_t place = p.weight(line / p.columns, k, line % p.columns);
-      weights[line * p.depth + k] = factor_at<Factor>(tensors[1], stored_weights, place);
-    }
-    columns.push_back(results.column({&weights[line * p.depth], p.depth}));
-  }
+  std::vector<typename Results::Line> columns(p.count * p.columns, results.column({}));
+  job.for_each(columns.size(), [&](std::size_t line, Emitter& /*out*/) {
+    const std::size_t first = p.first_weight(line / p.columns, line % p.columns);
+    for (std::size_t k = 0; k < p.depth; ++k)
+      weights[line * p.depth + k] = factor_at<Factor>(tensors[1], stored_weights, first + k * p.weight_step);
+    columns[line] = results.column({&weights[line * p.depth], p.depth});
+  });
 
-  // A few rows at a time share each column while it is in the cache.
+  // A few rows at a time share each column while it is in the cache. Threads divide the columns too, since there may
+  // be only one row.
   constexpr std::size_t together = 16;
+  constexpr std::size_t slice = 512;
+  const std::size_t slices = (p.columns + slice - 1) / slice;
   const std::size_t channels = extent(job.problem().output, 0);
-  job.for_each((p.rows + together - 1) / together * p.count, [&](std::size_t task, Emitter& out) {
-    const std::size_t product = task % p.count;
-    const std::size_t first_row = task / p.count * together;
+  job.for_each((p.rows + together - 1) / together * p.count * slices, [&](std::size_t task, Emitter& out) {
+    const std::size_t first_column = task % slices * slice;
+    const std::size_t product = task / slices % p.count;
+    const std::size_t first_row = task / slices / p.count * together;
     const std::size_t rows = std::min(together, p.rows - first_row);
     std::vector<std::size_t> places(p.depth);
     std::vector<Factor> patches(rows * p.depth);
@@ -161,7 +165,7 @@ void multiply_as(const Job& job, const Products& p, const Results& results) {
       }
       lines.push_back(results.row({&patches[row * p.depth], p.depth}));
     }
-    for (std::size_t column = 0; column < p.columns; ++column) {
+    for (std::size_t column = first_column; column < std::min(first_column + slice, p.columns); ++column) {
       const std::size_t channel = outputs[0] % channels + column;
       for (std::size_t row = 0; row < rows; ++row)
         results.emit(lines[row], columns[product * p.columns + column], {outputs[row] + column, channel, padded[row]},
@@ -201,11 +205,11 @@ void matmul(const Job& job) {
   const auto patch = [&](std::size_t product, std::size_t row, std::size_t* places) {
     for (std::size_t k = 0; k < depth; ++k) places[k] = (product * rows + row) * depth + k;
   };
-  const auto weight = [&](std::size_t product, std::size_t k, std::size_t column) {
-    return product * depth * columns + (transposed ? column * depth + k : k * columns + column);
+  const auto first_weight = [&](std::size_t product, std::size_t column) {
+    return product * depth * columns + (transposed ? column * depth : column);
   };
   const auto first_output = [&](std::size_t product, std::size_t row) { return (product * rows + row) * columns; };
-  multiply(job, {count, rows, depth, columns, patch, weight, first_output, true});
+  multiply(job, {count, rows, depth, columns, patch, first_weight, transposed ? 1 : columns, first_output, true});
 }
 
 void conv2d(const Job& job) {
@@ -236,11 +240,10 @@ void conv2d(const Job& job) {
       }
     }
   };
-  const auto weight = [&](std::size_t group, std::size_t k, std::size_t column) {
-    return (group * columns + column) * depth + k;
-  };
+  const auto first_weight = [&](std::size_t group, std::size_t column) { return (group * columns + column) * depth; };
   const auto first_output = [&](std::size_t group, std::size_t row) { return row * channels + group * columns; };
-  multiply(job, {groups, problem.output.elements() / channels, depth, columns, patch, weight, first_output, false});
+  multiply(job,
+           {groups, problem.output.elements() / channels, depth, columns, patch, first_weight, 1, first_output, false});
 }
 
 }  // namespace opsweep::reference
