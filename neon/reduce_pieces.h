@@ -90,10 +90,7 @@ class PieceReducer {
     for (size_t first = 0; first < piece.rows; first += lanes) {
       const T* x = static_cast<const T*>(piece.data) + first * piece.stride;
       const size_t count = std::min(lanes, piece.rows - first);
-      std::array<Accumulator, lanes> lines;
-      for (size_t i = 0; i < count; ++i) lines[i] = reduce_line(x + i * piece.stride, piece);
-      for (size_t i = count; i < lanes; ++i) lines[i] = lines[0];
-      Accumulator results = merge_lanes<LineForm>(lines);
+      Accumulator results = are_short(x, count, piece) ? reduce_short_lines(x, piece) : reduce_lines(x, count, piece);
       // The byte loops leave the offset in: once in a maximum, and once for each element in a sum.
       if constexpr (in_bytes) {
         results.value -= to_float(splat(piece.zero * static_cast<int32_t>(Form::finds_max ? 1 : piece.columns)));
@@ -156,6 +153,33 @@ class PieceReducer {
     return splat(piece.first + static_cast<int32_t>(index));
   }
 
+  /// Lane i has the result of row i, for `count` rows from `x` on.
+  static HWY_INLINE Accumulator reduce_lines(const T* x, size_t count, const Piece& piece) {
+    std::array<Accumulator, lanes> lines;
+    for (size_t i = 0; i < count; ++i) lines[i] = reduce_line(x + i * piece.stride, piece);
+    for (size_t i = count; i < lanes; ++i) lines[i] = lines[0];
+    return merge_lanes<LineForm>(lines);
+  }
+
+  /// Whether there is a row for every lane, and each is a few whole loads.
+  static HWY_INLINE bool are_short(const T* x, size_t count, const Piece& piece) {
+    const auto left = static_cast<size_t>(static_cast<const T*>(piece.tensor_end) - x);
+    return !in_bytes && piece.columns < quad && count == lanes && left >= (lanes - 1) * piece.stride + quad;
+  }
+
+  /// The same results as reduce_lines, but the rows advance together, in registers.
+  static HWY_INLINE Accumulator reduce_short_lines(const T* x, const Piece& piece) {
+    std::array<Accumulator, lanes> lines;
+    OPSWEEP_UNROLL for (Accumulator& line : lines) line = LineForm::identity();
+    for (size_t i = 0; i < piece.columns; i += lanes) {
+      const size_t count = std::min(lanes, piece.columns - i);
+      OPSWEEP_UNROLL for (size_t row = 0; row < lanes; ++row) {
+        lines[row] = merge_first(lines[row], load(x + row * piece.stride + i), count, piece);
+      }
+    }
+    return merge_lanes<LineForm>(lines);
+  }
+
   /// An accumulator whose lanes, once merged, are the result of the row at `x`.
   static HWY_INLINE Accumulator reduce_line(const T* x, const Piece& piece) {
     if constexpr (in_bytes) {
@@ -184,11 +208,15 @@ class PieceReducer {
     prefetch_quad(x, prefetch_bytes);
 #pragma GCC unroll 1
     for (; i + lanes <= piece.columns; i += lanes) result = LineForm::merge(result, term(load(x + i)));
-    if (const size_t n = piece.columns - i; n > 0) {
-      result =
-          LineForm::merge(result, untagged(first_lanes(term(load_tail(x + i, n, piece)).value, n, identity.value)));
-    }
-    return result;
+    const size_t n = piece.columns - i;
+    return n > 0 ? merge_first(result, load_tail(x + i, n, piece), n, piece) : result;
+  }
+
+  /// Merges the first `count` lanes of `stored` into `result`.
+  static HWY_INLINE Accumulator merge_first(Accumulator result, VectorOf<T> stored, size_t count, const Piece& piece) {
+    const Accumulator identity = LineForm::identity();
+    const Floats terms = LineForm::single(decode(stored, piece), identity.tag).value;
+    return LineForm::merge(result, untagged(first_lanes(terms, count, identity.value)));
   }
 
   /// The same on bytes. It finds both the sum and the maximum, and the compiler drops the unused one.
