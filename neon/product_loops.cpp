@@ -5,6 +5,8 @@
 #include <opsweep/tensor_info.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -65,6 +67,7 @@ class Product {
         changing_inputs_(ops::has_constant_weights(problem) ? 0 : problem.inputs.size()),
         row_bytes_(task_.x.padded() * task_.in_channels() * kernels_.element_bytes),
         strip_(kernels_.has_matrices() ? kernels_.matrices.strip_rows : strip_pixels),
+        slice_terms_(choose_slice_terms()),
         band_rows_(choose_band_rows()),
         bands_per_image_(ceil_div(task_.y.out, band_rows_)),
         partition_(host, task_.images * bands_per_image_ * weights_.panels.size(),
@@ -92,8 +95,9 @@ class Product {
         const std::byte* inputs = prepare_band(arguments.inputs[0].host<const std::byte>(), image, row, rows, part);
         const size_t first_output = (image * task_.y.out + row) * task_.x.out * task_.out_channels();
         std::byte* output = arguments.output.host<std::byte>() + first_output * size_of(task_.output.dtype);
-        for (size_t i = std::max(begin, band * panels); i < std::min(end, (band + 1) * panels); ++i) {
-          multiply_panel(weights_.panels[i - band * panels], image, inputs, rows * task_.x.out, part, output);
+        for (size_t term = 0; term < weights_.runs.padded_stretch; term += slice_terms_) {
+          for (size_t i = std::max(begin, band * panels); i < std::min(end, (band + 1) * panels); ++i)
+            multiply_panel(weights_.panels[i - band * panels], term, image, inputs, rows * task_.x.out, part, output);
         }
       }
       kernels_.matrices.end();
@@ -101,6 +105,16 @@ class Product {
   }
 
  private:
+  [[nodiscard]] bool stores_results() const { return task_.output.dtype == DataType::f32 && !kernels_.has_matrices(); }
+
+  /// Between slices the sums wait in the output, so only float32 results have more than one.
+  [[nodiscard]] size_t choose_slice_terms() const {
+    constexpr size_t most = 768;
+    const size_t terms = weights_.runs.padded_stretch;
+    if (!stores_results() || kernels_.depthwise || weights_.runs.offsets.size() > 1 || task_.rows() == 1) return terms;
+    return round_up(ceil_div(terms, ceil_div(terms, most)), 16);
+  }
+
   /// Every panel reads the whole band, and every band reads all the weights. Small weights stay in the L1 cache, and
   /// the band should too. Large ones are fetched again for each band, so bands grow with them, to about L2's size.
   [[nodiscard]] size_t choose_band_rows() const {
@@ -109,7 +123,8 @@ class Product {
     // An output row counts for the input that it needs, or for half its own elements if that is more.
     const size_t input_bytes =
         kernels_.has_matrices() ? task_.x.out * matrix_row_bytes() : row_bytes_ * task_.y.stride * interleaved_taps();
-    const size_t fitting = budget / std::max(input_bytes, task_.x.out * task_.out_channels() / 2);
+    const size_t slices = ceil_div(weights_.runs.padded_stretch, slice_terms_);
+    const size_t fitting = budget / std::max(input_bytes / slices, task_.x.out * task_.out_channels() / 2);
     // Neighbouring bands both pack the input rows that they share. This keeps those to about a quarter of a band.
     const size_t worth_overlap = 4 * (task_.y.reach(1) - 1) / task_.y.stride;
     const size_t two_strips = ceil_div(2 * strip_pixels, task_.x.out);
@@ -212,15 +227,15 @@ class Product {
     }
   }
 
-  /// Computes a panel's channels for the first `pixels` pixels of the band, strip by strip.
-  void multiply_panel(const Panel& panel, size_t image, const std::byte* inputs, size_t pixels, size_t part,
-                      std::byte* output) const {
+  /// Adds the slice from `term` on to a panel's channels, for the first `pixels` pixels of the band, strip by strip.
+  void multiply_panel(const Panel& panel, size_t term, size_t image, const std::byte* inputs, size_t pixels,
+                      size_t part, std::byte* output) const {
     const size_t set = task_.weight_sets > 1 ? image : 0;
     const size_t width = round_up(panel.columns, kernels_.lanes);
     // A narrower panel leaves room in `sums_` for longer strips.
     const size_t strip = kernels_.panel_columns / width * strip_;
     const FinishStrip finish = weights_.finish();
-    const bool stores_results = task_.output.dtype == DataType::f32 && !kernels_.has_matrices();
+    const size_t terms_left = weights_.runs.padded_stretch - term;
     const bool stores_codes =
         kernels_.finishes_tiles && weights_.starts_from_bias && panel.columns == kernels_.panel_columns;
     const MatrixKernels& matrices = kernels_.matrices;
@@ -237,19 +252,20 @@ class Product {
                            sums_[part], next_panel});
       } else {
         kernels_.multiply[width / kernels_.lanes - 1](
-            {inputs + panel.input_channel * kernels_.element_bytes * interleaved_taps(),
+            {inputs + (panel.input_channel * interleaved_taps() + term) * kernels_.element_bytes,
              {&window_starts_[first], count},
              weights_.runs.offsets,
-             weights_.runs.padded_stretch,
+             std::min(slice_terms_, terms_left),
              weights_.data(set, panel),
              after.size(),
-             stores_results ? static_cast<void*>(results) : sums_[part],
-             stores_results ? task_.out_channels() : width,
-             task_.clamp,
+             stores_results() ? static_cast<void*>(results) : sums_[part],
+             stores_results() ? task_.out_channels() : width,
+             terms_left <= slice_terms_ ? task_.clamp : std::array{-HUGE_VALF, HUGE_VALF},
              stores_codes ? &unfinished : nullptr,
-             stores_results ? panel.columns : width});
+             stores_results() ? panel.columns : width,
+             term});
       }
-      if (!stores_results && !stores_codes) finish(unfinished);
+      if (!stores_results() && !stores_codes) finish(unfinished);
     }
   }
 
@@ -260,7 +276,8 @@ class Product {
   size_t changing_inputs_;  ///< All the inputs, if the weights must be packed on every run; else 0.
   size_t row_bytes_;        ///< Of a packed input row.
   size_t strip_;            ///< The pixels of a strip, for a panel of full width.
-  size_t band_rows_;        ///< Of the output.
+  size_t slice_terms_;
+  size_t band_rows_;  ///< Of the output.
   size_t bands_per_image_;
   Partition partition_;
   Scratch<std::byte> packed_band_;

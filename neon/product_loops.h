@@ -6,10 +6,11 @@
 //   run    Consecutive packed elements under a window. A window is a few runs at fixed offsets from its first
 //          element, so no im2col copy is needed.
 //   panel  The packed weights of a few vectors of output channels, which are its columns. See packed_weights.h.
+//   slice  A range of the terms of each sum. A deep float product has several, since its panels overflow the cache.
 //   strip  The pixels of a band that one call multiplies by a panel. Their sums then go through the output stage.
 //   tile   The sums of a few of those pixels, which stay in registers. See product_tile.h.
 //
-// The loops are: for each band, for each panel, for each strip, for each tile.
+// The loops are: for each band, for each slice, for each panel, for each strip, for each tile.
 //
 // Two kinds of form need a packed band rearranged once more. A depthwise one that adds several taps at once has them
 // interleaved. One that multiplies matrices does need each window as a row: see product_matrices.h.
@@ -60,6 +61,7 @@ struct StripProduct {
   std::array<float, 2> clamp;  ///< Of float sums, so that they can go straight to the output.
   const StripOutput* codes;    ///< If not null, each tile goes through the output stage itself, and no sum is stored.
   std::size_t columns;         ///< Of float sums, no more are stored.
+  std::size_t terms_done;      ///< By earlier slices, whose float sums are in `sums`. `band` starts after them.
 };
 
 /// The windows of a band, to be laid out as the rows of a matrix. Offsets and lengths are in bytes.

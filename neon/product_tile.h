@@ -84,6 +84,21 @@ class Tile {
     }
     weights_ = reinterpret_cast<const Weight*>(initial_sums + Vectors * lanes);
     next_panel_ = strip.panel_bytes + first / Height % Vectors * 4 * lanes;
+    if constexpr (std::is_same_v<Lane, float> && !is_depthwise<Form>) {
+      if (strip.terms_done > 0) resume(strip, first);
+    }
+  }
+
+  HWY_INLINE void resume(const StripProduct& strip, size_t first) {
+    const size_t last_lanes = strip.columns - (Vectors - 1) * lanes;
+    OPSWEEP_UNROLL for (size_t row = 0; row < Height; ++row) {
+      const Lane* sums =
+          static_cast<const Lane*>(strip.sums) + std::min(first + row, strip.pixels.size() - 1) * strip.pitch;
+      OPSWEEP_UNROLL for (size_t v = 0; v < Vectors; ++v) {
+        sums_[row][v] = v == Vectors - 1 ? load(sums + v * lanes, last_lanes) : load(sums + v * lanes);
+      }
+    }
+    weights_ += strip.terms_done * Vectors * lanes;
   }
 
   HWY_INLINE void clamp_sums(const std::array<float, 2>& clamp) {
