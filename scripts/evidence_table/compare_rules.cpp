@@ -16,7 +16,7 @@ using Rejections = std::array<int, 5>;
 
 /// As ggml's test-backend-ops has them.
 double largest_nmse(const std::string& op) {
-  if (op == "matmul" || op == "conv2d") return 5e-4;
+  if (op == "matmul" || op == "conv2d" || op == "attention") return 5e-4;
   return op == "softmax" ? 1e-6 : 1e-7;
 }
 
@@ -24,8 +24,8 @@ double largest_nmse(const std::string& op) {
 Rejections rejections(const Case& one, const std::vector<HostTensor>& inputs, const HostTensor& output,
                       const Arithmetic& arithmetic) {
   const DataType type = output.info().dtype;
-  const std::array<std::pair<double, double>, 3> relative_and_absolute{
-      {{1e-5, 1e-8}, {type == DataType::f16 ? 1e-3 : 1.3e-6, 1e-5}, {1e-2, 1e-2}}};
+  const double close = type == DataType::f16 ? 1e-3 : type == DataType::bf16 ? 1.6e-2 : 1.3e-6;
+  const std::array<std::pair<double, double>, 3> relative_and_absolute{{{1e-5, 1e-8}, {close, 1e-5}, {1e-2, 1e-2}}};
   Rejections rejected{};
   Tally tally;
   double squared_error = 0;

@@ -58,6 +58,8 @@ def compute_folder(library: Library, folder: Path, lose_a_term: bool = False) ->
         op, params = case["op"], case["params"]
         arrays = {name: np.load(folder / path) for name, path in case["inputs"].items()}
         try:
+            dtype = params["dtype"]
+            need(dtype != "f32" or params.get("weights_dtype", dtype) == dtype, "only f32 weights under f32")
             with np.errstate(all="ignore"):
                 output = library.compute(op, params, arrays)
                 if lose_a_term and "weights" in arrays:

@@ -44,7 +44,8 @@ def in_float32(op: str, p: Params, t: Arrays) -> np.ndarray:
     elif op == "conv2d":
         result = node("Conv", planar(x), planar(t["weights"]), dilations=p["dilation"], group=p["groups"], **window(p))
     elif op == "pool2d" and p["fn"] == "average":
-        result = node("AveragePool", planar(x), kernel_shape=p["window"], **window(p))
+        counted = int(p.get("count_padding", False))
+        result = node("AveragePool", planar(x), kernel_shape=p["window"], count_include_pad=counted, **window(p))
     elif op == "reduce" and p["fn"] in REDUCTIONS:
         result = node(REDUCTIONS[p["fn"]], x, np.array(p["axes"]), keepdims=int(p["keep_dims"]))
     elif op == "softmax" and p["beta"] == 1 and not p["flatten"]:
