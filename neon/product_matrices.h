@@ -141,16 +141,14 @@ struct ArmMatrixForm {
   static constexpr size_t step_bytes = 16 / Form::side;
   static constexpr size_t unit = step_bytes / sizeof(Element);
   static constexpr size_t columns = 4 * Form::side;
-  static constexpr size_t complement_period = std::is_same_v<Form, BytePairsForm> ? unit : 0;
+  static constexpr bool complements = std::is_same_v<Form, BytePairsForm>;
+  static constexpr size_t complement_period = complements ? unit : 0;
 
   static MatrixKernels matrices() {
     return {.tile_rows = columns,
             .step_bytes = step_bytes,
             .strip_rows = 32,
-            .lay_out = lay_out_rows < columns,
-            step_bytes,
-            sizeof(Element),
-            complement_period != 0 >,
+            .lay_out = lay_out_rows<columns, step_bytes, sizeof(Element), complements>,
             .multiply = multiply};
   }
 
@@ -175,11 +173,16 @@ struct ArmMatrixForm {
 
   static HWY_INLINE void start(Sums (&sums)[4][4], const Lane* initial) {
     OPSWEEP_UNROLL for (size_t c = 0; c < 4; ++c) {
-      const Sums four = load(initial + c * Form::side / 4 * 4);
-      const Sums own = Form::side == 1 ? load(initial + c, 1)
-                       : c % 2 == 0    ? halves_of<false>(four, four)
-                                       : halves_of<true>(four, four);
-      OPSWEEP_UNROLL for (size_t r = 0; r < 4; ++r) sums[r][c] = own;
+      if constexpr (Form::side == 1) {
+        // As load_anew, for the first lane. The others become 0.
+        OPSWEEP_UNROLL for (size_t r = 0; r < 4; ++r) {
+          asm volatile("ldr %s0, %1" : "=w"(sums[r][c].raw) : "m"(initial[c]));
+        }
+      } else {
+        const Sums four = load(initial + c / 2 * 4);
+        const Sums own = c % 2 == 0 ? halves_of<false>(four, four) : halves_of<true>(four, four);
+        OPSWEEP_UNROLL for (size_t r = 0; r < 4; ++r) sums[r][c] = own;
+      }
     }
   }
 

@@ -134,7 +134,8 @@ class Tile {
     } else {
       if constexpr (Form::steps > 1) {
         constexpr size_t stride = Form::steps * Form::unit;
-        for (; at + stride <= end; at += stride) accumulate_steps(at, std::make_index_sequence<Form::steps>());
+        for (const size_t whole = end - (end - at) % stride; at != whole; at += stride)
+          accumulate_steps(at, std::make_index_sequence<Form::steps>());
       }
       for (; at < end; at += Form::unit) accumulate_steps(at, std::index_sequence<0>());
     }
