@@ -4,6 +4,7 @@
 //
 // product.cl and product_fragments.cl define the terms and the build options. The weights must have no offset.
 #include "product_fragments.cl"
+#include "stagger.cl"
 
 #define TILE_ROWS (8 * FRAGMENTS)
 #define SLICE_PACKETS (4 * WARP_SIZE)
@@ -53,8 +54,8 @@ kernel void multiply_rows(INPUT(x), OUTPUT(y), Layer layer, global const OutputS
   uint4 sums[2 * FRAGMENTS];
   UNROLL for (int i = 0; i < 2 * FRAGMENTS; ++i) sums[i] = item < WARP_SIZE ? initial_sums(output_stages) : 0;
   const uint steps = layer.depth % 16 == 0 && is_aligned(x, TYPE, 16, 0) ? layer.depth / (64 * STEP) : 0;
-  NO_UNROLL for (uint step = item / WARP_SIZE; step < steps; step += teams)
-      add_step(sums, x, starts, weights, step * STEP, STEP, true, layer);
+  NO_UNROLL for (uint turn = item / WARP_SIZE; turn < steps; turn += teams)
+      add_step(sums, x, starts, weights, staggered_step(turn, steps, run) * STEP, STEP, true, layer);
   // The rest goes first to the last teams, which have had the fewest steps.
   NO_UNROLL for (uint slice = steps * STEP + teams - 1 - item / WARP_SIZE; slice < slices; slice += teams)
       add_step(sums, x, starts, weights, slice, 1, false, layer);

@@ -7,6 +7,7 @@
 // along one panel, where whole panels would leave some multiprocessors with much more work than others.
 #include "arrivals.cl"
 #include "scaled_fragments.cl"
+#include "stagger.cl"
 
 // Both count through the teams of all the splits.
 INLINE uint all_teams(void) { return SPLITS * (uint)get_local_size(0) / WARP_SIZE; }
@@ -21,16 +22,19 @@ INLINE void add_slice(float sums[FRAGMENTS][8], const Factors* factors, Input x,
       add_fragment(sums[f], factors, load_fragment(x, starts[f], slice, layer, whole));
 }
 
-INLINE void add_steps(float sums[FRAGMENTS][8], Panel panel, Input x, const uint* starts, uint steps,
+INLINE void add_steps(float sums[FRAGMENTS][8], Panel panel, Input x, const uint* starts, uint steps, uint panel_index,
                       ScaledLayer layer) {
   const uint teams = all_teams();
-  uint step = own_team();
+  uint turn = own_team();
+  uint next_step = staggered_step(turn, steps, panel_index);
   StoredSlice next[STEP];
-  if (FETCHES_AHEAD && step < steps) IN_STEP(i) next[i] = fetch_slice(panel, step * STEP + i);
-  NO_UNROLL for (; step < steps; step += teams) {
+  if (FETCHES_AHEAD && turn < steps) IN_STEP(i) next[i] = fetch_slice(panel, next_step * STEP + i);
+  NO_UNROLL for (; turn < steps; turn += teams) {
+    const uint step = next_step;
+    next_step = staggered_step(turn + teams, steps, panel_index);
     StoredSlice current[STEP];
     if (FETCHES_AHEAD) IN_STEP(i) current[i] = next[i];
-    if (FETCHES_AHEAD && step + teams < steps) IN_STEP(i) next[i] = fetch_slice(panel, (step + teams) * STEP + i);
+    if (FETCHES_AHEAD && turn + teams < steps) IN_STEP(i) next[i] = fetch_slice(panel, next_step * STEP + i);
     if (SLICES == 1 && !FETCHES_AHEAD) IN_STEP(i) current[i] = fetch_slice(panel, step * STEP + i);
     IN_STEP(i) {
       const Factors factors = factors_of(SLICES == 1 ? current[i] : fetch(block_at(panel, step), i), i % SLICES);
@@ -108,7 +112,7 @@ kernel void multiply_rows(OUTPUT(y), INPUT(bias), ScaledLayer layer, Input packe
 
   const uint steps = layer.depth % 4 == 0 && is_aligned(x, TYPE, 4, 0) ? layer.depth / (32 * STEP) : 0;
   float sums[FRAGMENTS][8] = {{0}};
-  add_steps(sums, panel, x, starts, steps, layer);
+  add_steps(sums, panel, x, starts, steps, panel_index, layer);
   // The rest goes first to the last teams, which have had the fewest steps.
   NO_UNROLL for (uint slice = steps * STEP + all_teams() - 1 - own_team(); slice < layer.slices; slice += all_teams()) {
     const Factors factors = factors_of(fetch_slice(panel, slice), slice % SLICES);
