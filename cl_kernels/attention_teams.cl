@@ -1,5 +1,5 @@
 // The end of attention_tensor.cl where teams divide the keys. They merge their results in local memory. If the keys are
-// also split among work-groups, the last of those to finish merges theirs.
+// also split among work-groups, the last of those to finish may merge theirs.
 //
 // A result is, for each row, its sums in quads, and then a quad that begins with its peak and its total.
 #pragma once
@@ -46,19 +46,28 @@ INLINE void store_quad(Output y, Quad quad, uint line, uint column, Attention ta
   store_floats(values, y, TYPE, 4, line * task.value_depth + column, (line + 1) * task.value_depth);
 }
 
+// For attention_merge.cl.
+INLINE void store_partial(global float* partial, Quad quad, uint column, Attention task) {
+  const float sums[4] = {quad.sums.x, quad.sums.y, quad.sums.z, quad.sums.w};
+  UNROLL for (int i = 0; i < 4; ++i) {
+    if (column + i < task.value_depth) partial[column + i] = sums[i];
+  }
+  if (column == 0) vstore2((float2)(quad.peak, quad.total), 0, partial + task.value_depth);
+}
+
 #define EACH_OWN_QUAD(row, quad)                        \
   NO_UNROLL for (uint own = get_local_id(0), row, quad; \
                  row = own / (DEPTH / 4), quad = own % (DEPTH / 4), row < tile.row_count; own += WARPS * WARP_SIZE)
 
 // `partials` has room for a result for each work-group, `arrivals` a count for each tile, and `scratch` a result for
-// each team.
-INLINE void merge_teams(Output y, global float4* partials, global uint* arrivals, const Progress* progress,
+// each team. With no `arrivals`, another launch merges the splits, and `partials` is as attention_task.cl says.
+INLINE void merge_teams(Output y, global float* partials, global uint* arrivals, const Progress* progress,
                         local float4* scratch, local const Row* rows, Tile tile, Attention task) {
   WAIT_FOR_COPIES(0);
   barrier(CLK_LOCAL_MEM_FENCE);
   share_progress(scratch, progress, tile);
   barrier(CLK_LOCAL_MEM_FENCE);
-  partials += (size_t)(get_group_id(0) - tile.split) * ROWS * RESULT_QUADS;
+  global float4* results = (global float4*)partials + (size_t)(get_group_id(0) - tile.split) * ROWS * RESULT_QUADS;
   EACH_OWN_QUAD(row, quad) {
     Quad teams[TEAMS];
     UNROLL for (int team = 0; team < TEAMS; ++team) {
@@ -67,12 +76,17 @@ INLINE void merge_teams(Output y, global float4* partials, global uint* arrivals
       teams[team] = found;
     }
     const Quad all = merged_quads(teams[0], teams + 1, TEAMS - 1, TEAMS - 1);
-    global float4* result = partials + (tile.split * ROWS + row) * RESULT_QUADS;
-    if (task.splits == 1) store_quad(y, all, rows[row].line, 4 * quad, task);
-    if (task.splits > 1) result[quad] = all.sums;
-    if (task.splits > 1 && quad == 0) result[DEPTH / 4] = (float4)(all.peak, all.total, 0, 0);
+    if (task.splits == 1) {
+      store_quad(y, all, rows[row].line, 4 * quad, task);
+    } else if (!arrivals) {
+      store_partial(partials + partial_at(task, rows[row].line, tile.split), all, 4 * quad, task);
+    } else {
+      global float4* result = results + (tile.split * ROWS + row) * RESULT_QUADS;
+      result[quad] = all.sums;
+      if (quad == 0) result[DEPTH / 4] = (float4)(all.peak, all.total, 0, 0);
+    }
   }
-  if (task.splits == 1 ||
+  if (task.splits == 1 || !arrivals ||
       !arrives_last(arrivals + (uint)get_group_id(0) / task.splits, task.splits, (local uint*)scratch))
     return;
 
@@ -81,7 +95,7 @@ INLINE void merge_teams(Output y, global float4* partials, global uint* arrivals
     NO_UNROLL for (uint first = 0; first < task.splits; first += MERGED_AT_ONCE) {
       Quad splits[MERGED_AT_ONCE];
       UNROLL for (uint i = 0; i < MERGED_AT_ONCE; ++i) {
-        global const float4* result = partials + (min(first + i, task.splits - 1) * ROWS + row) * RESULT_QUADS;
+        global const float4* result = results + (min(first + i, task.splits - 1) * ROWS + row) * RESULT_QUADS;
         const float4 ending = load_from_others(result + DEPTH / 4);
         const Quad found = {load_from_others(result + quad), ending.x, ending.y};
         splits[i] = found;

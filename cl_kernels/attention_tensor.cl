@@ -234,7 +234,7 @@ kernel void attend(INPUT(q), INPUT(keys), INPUT(values), INPUT(mask), INPUT(leng
     add_values(progress.sums, weights, enter_phase(&ring, block, 1));
   }
 #if TEAMS > 1
-  merge_teams(y, (global float4*)partials, arrivals, &progress, (local float4*)buffers, rows, tile, task);
+  merge_teams(y, partials, arrivals, &progress, (local float4*)buffers, rows, tile, task);
 #else
   store_rows(y, partials, &progress, rows, tile, task);
 #endif

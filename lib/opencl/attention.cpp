@@ -122,6 +122,13 @@ class AttentionLaunches {
           task_.rows() > 32);
   }
 
+  /// How often the last work-group of attention_teams.cl would wait for memory to merge the splits. A launch of
+  /// attention_merge.cl takes as long as about a dozen such rounds.
+  [[nodiscard]] std::size_t merge_rounds(const TensorTiling& tiling, std::size_t rows, std::size_t splits) const {
+    constexpr std::size_t merged_at_once = 12;  // MERGED_AT_ONCE there.
+    return ceil_div(rows * depth() / 4, tiling.warps * warp_size) * ceil_div(splits, merged_at_once);
+  }
+
   void on_tensor_cores(Plan& plan, const TensorTiling& tiling) const {
     Defines options = defines().set("TYPE", type_).set("DEPTH", round_up(depth(), tiling.warpgroups ? 64 : 32));
     options.set("WARPS", tiling.warps).set("WARPGROUPS", tiling.warpgroups ? 1 : 0);
@@ -134,7 +141,7 @@ class AttentionLaunches {
     const std::size_t least_keys = (tiling.warpgroups ? 12 : 2) * tiling.keys;
     argument.splits = word(std::clamp<std::size_t>(tiling.resident * limits_.compute_units / tiles(rows), 1,
                                                    ceil_div(task_.most_keys(rows), least_keys)));
-    if (tiling.teams == 1) {
+    if (tiling.teams == 1 || merge_rounds(tiling, std::min(rows, task_.rows()), argument.splits) > 12) {
       launch(plan, entry, rows, tiling.warps * warp_size, argument, {Buffer{}});
       return;
     }
