@@ -1,8 +1,8 @@
 // Loads packets of an operand that is broadcast to the output's shape.
 //
 // A source index is an index into the operand. A row is a stretch of consecutive outputs that read either consecutive
-// elements of the operand or one element repeatedly. A run is a set of adjacent dimensions that the operand has in
-// full. lib/opencl/elementwise.cpp works out the Layout.
+// elements of the operand or one element repeatedly. A span is consecutive rows that read the same. A run is a set of
+// adjacent dimensions that the operand has in full. lib/opencl/elementwise.cpp works out the Layout.
 #pragma once
 
 #include "elementwise.cl"
@@ -21,7 +21,7 @@ enum {
 
 typedef struct {
   uint access;
-  Divisor row;  // The length of a row.
+  Divisor row, span;  // Their lengths.
   uint run_count;
   struct {
     Divisor below, size;
@@ -48,17 +48,19 @@ INLINE bool needs_reload(int p) { return SHARED ? p == 0 : true; }
 typedef struct {
   uint first;       // The source index of lane 0.
   uint lanes_left;  // Lanes until the row ends.
-  uint next;        // The source index at which the next row starts.
+  uint span_left;   // And the span.
+  uint next;        // The source index at which the next span starts.
 } Source;
 
 INLINE Source locate(Layout layout, PacketGrid grid, int p) {
   // A packet past the end is never stored, so it may as well read from the start.
   const uint index = packet_start(grid, p) < grid.count ? packet_start(grid, p) : 0;
-  Source source = {index, 0, 0};
+  Source source = {index, 0, 0, 0};
   if (layout.access != DENSE) source.first = source_index(layout, index);
   if (WIDTH > 1 && layout.access >= CROSSING_CONSECUTIVE) {
     source.lanes_left = layout.row.value - modulo(index, layout.row);
-    source.next = source_index(layout, index + source.lanes_left);
+    source.span_left = layout.span.value - modulo(index, layout.span);
+    source.next = source_index(layout, index + source.span_left);
   }
   return source;
 }
@@ -68,14 +70,15 @@ INLINE uint repeated_word(Input data, int type, uint index) {
   return load_bits(data, type, index) * (SIZE_OF(type) == 1 ? 0x01010101 : SIZE_OF(type) == 2 ? 0x00010001 : 1);
 }
 
-// With CROSSING_REPEATED, a packet may cross the end of one row only.
+// A packet may cross the end of one span only.
 INLINE Packet load_broadcast(Input data, int type, Layout layout, Source source, PacketGrid grid) {
   if (WIDTH == 1 || layout.access <= CONSECUTIVE) return load_packet(data, type, WIDTH, source.first, 0, grid.count);
   Packet packet = {{0}};
   if (layout.access == CROSSING_CONSECUTIVE) {
+    const uint row_start = source.first + source.lanes_left - layout.row.value;
     EACH_LANE(lane) {
       if (lane == source.lanes_left) {
-        source.first = source.next;
+        source.first = lane < source.span_left ? row_start : source.next;
         source.lanes_left += layout.row.value;
       }
       put_bits(&packet, type, lane, load_bits(data, type, source.first++));

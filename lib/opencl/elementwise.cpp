@@ -33,6 +33,7 @@ struct OperandLayout {
 
   PacketAccess access;
   Divisor row;
+  Divisor span;
   std::uint32_t run_count;
   std::array<Run, max_rank / 2> runs;
 };
@@ -40,15 +41,16 @@ struct OperandLayout {
 /// How many consecutive outputs read either consecutive elements of the operand, or one element repeatedly.
 std::size_t row_length(const ops::Broadcast& operand) { return operand.period > 1 ? operand.period : operand.span; }
 
-/// The kernel lets a packet cross the end of one row, or of several if all rows read the same elements.
+/// The kernel lets a packet cross the end of one span.
 bool takes_packets(const ops::Broadcast& operand, std::size_t width) {
-  return row_length(operand) >= width || operand.span == operand.elements;
+  return operand.span >= width || operand.span == operand.elements;
 }
 
 OperandLayout layout_of(const ops::Broadcast& operand, std::size_t width) {
   using enum PacketAccess;
   const bool consecutive_row = operand.period > 1;
-  OperandLayout layout{consecutive_row ? consecutive : repeated, Divisor(row_length(operand)), 0, {}};
+  OperandLayout layout{
+      consecutive_row ? consecutive : repeated, Divisor(row_length(operand)), Divisor(operand.span), 0, {}};
   if (!operand.runs.empty() && row_length(operand) % width != 0)
     layout.access = consecutive_row ? crossing_consecutive : crossing_repeated;
   if (operand.dense()) layout.access = dense;
@@ -60,7 +62,8 @@ OperandLayout layout_of(const ops::Broadcast& operand, std::size_t width) {
 
 /// A spacing, in packets, at which all of a work-item's packets read the same elements of each broadcast operand, so
 /// that it loads them only once. Returns 0 if there is none, or if nothing is broadcast.
-std::size_t shared_spacing(const std::vector<ops::Broadcast>& operands, std::size_t width, std::size_t packets) {
+std::size_t shared_spacing(const Elementwise& kernel, std::size_t width, std::size_t packets) {
+  const std::vector<ops::Broadcast>& operands = kernel.layouts;
   // Indices reach up to one block past the end of a tensor, and the backend leaves this much room below 2^31.
   constexpr std::size_t max_block = 1U << 24U;
   if (std::ranges::all_of(operands, &ops::Broadcast::dense)) return 0;
@@ -72,7 +75,10 @@ std::size_t shared_spacing(const std::vector<ops::Broadcast>& operands, std::siz
     }
     const std::size_t block = spacing * packets;
     const auto repeats = [&](const ops::Broadcast& operand) {
-      return operand.span == operand.elements ? block <= operand.span : operand.span % block == 0;
+      if (operand.span == operand.elements) return block <= operand.span;
+      // Packets that cross rows are loaded lane by lane, so it pays to share them even where some must be loaded anew.
+      const bool crosses_rows = layout_of(operand, width).access == PacketAccess::crossing_consecutive;
+      return operand.span % block == 0 || (kernel.reloads_for_each_span && crosses_rows && 2 * block <= operand.span);
     };
     if (block <= max_block && std::ranges::all_of(operands, repeats)) return spacing / width;
   }
@@ -123,7 +129,7 @@ Choices elementwise(const Problem& problem, const Limits& limits, const Elementw
                {"two_packets", with_packets(width, 2)},
                {"four_packets", with_packets(width, 4)}};
     const std::size_t shared_packets = width > 4 ? 4 : 8;
-    if (const std::size_t spacing = shared_spacing(kernel.layouts, width, shared_packets); spacing > 0) {
+    if (const std::size_t spacing = shared_spacing(kernel, width, shared_packets); spacing > 0) {
       choices.push_back({"shared_operand", with_packets(width, shared_packets, spacing)});
     }
     if (has_many_packets(problem, limits, width)) {
