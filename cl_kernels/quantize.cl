@@ -86,10 +86,11 @@ kernel void per_row(INPUT(x), OUTPUT(y), PacketGrid grid, Quantization from, INP
   }
   EACH_PACKET(p) {
     const uint lanes_left = length.value - modulo(packet_start(grid, p), length);
-    // With one channel, the lanes share most of the work of a division.
+    // With one channel, the lanes share most of the work of a division. With short rows, a warp would take both ways.
     store_dense(y, TO, grid, p,
-                lanes_left >= WIDTH ? convert_across(packets[p], from, first[p], first[p], WIDTH)
-                                    : convert_across(packets[p], from, first[p], next[p], lanes_left));
+                lanes_left >= WIDTH && length.value > 64 * WIDTH
+                    ? convert_across(packets[p], from, first[p], first[p], WIDTH)
+                    : convert_across(packets[p], from, first[p], next[p], lanes_left));
   }
 }
 

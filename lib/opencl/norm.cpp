@@ -28,7 +28,10 @@ void launch_norm(Plan& plan, const Problem& problem, const Limits& limits, std::
   const std::size_t most_held = width > 1 ? 6 : 8;
   const bool fills_device = task.lines >= 4 * limits.compute_units;
   const std::size_t packets = task.length / width;
-  const std::size_t wanted = teams ? std::bit_ceil(ceil_div(packets, fills_device ? most_held : 1)) : 1;
+  // A team under 64 elements wide reads memory in runs that are too short.
+  const std::size_t least_team = std::bit_floor(std::min(packets, 64 / std::max<std::size_t>(width, 4)));
+  const std::size_t wanted =
+      teams ? std::max(std::bit_ceil(ceil_div(packets, fills_device ? most_held : 1)), least_team) : 1;
   const auto kind_of = [&](std::size_t index) {
     using enum NormArgument::Optional;
     return index == 0 ? absent : problem.inputs[index].dtype == type ? like_input : wide;

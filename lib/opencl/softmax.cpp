@@ -234,11 +234,16 @@ class SoftmaxLaunches {
     const std::size_t row_bytes = few_lines ? 4 : std::clamp<std::size_t>(std::bit_floor(128 / held), 4, packet_bytes);
     const std::size_t width = std::gcd(lines_.inner, row_bytes / size_of(type_));
     Defines options = defines().set("WIDTH", width).set("HELD", held);
-    std::size_t preferred = team == 1 && (few_lines || held > 16) ? 64 : 256;
-    // A large team leaves a group only a short run of each row. With one float of each, there are registers for more.
-    if (team > 4 && type_ == DataType::f32 && limits_.nvidia_version > 0 && !sizing_.is_small()) {
-      preferred = team > 16 ? 1024 : 512;
-      options.limit_nvidia_registers(64);
+    std::size_t preferred = team == 1 && few_lines ? 64 : 256;
+    // A larger group reads a longer run of each row, and so shares fewer sectors with its neighbours. With one float of
+    // each row, there are registers for any group, and with two 16-bit floats for 384 work-items.
+    if (held > 16 && limits_.nvidia_version > 0 && !sizing_.is_small()) {
+      if (type_ == DataType::f32) {
+        preferred = team > 16 ? 1024 : 512;
+        options.limit_nvidia_registers(64);
+      } else if (!is_byte_code(type_) && std::bit_floor(512 / team) * team <= 384) {
+        preferred = 512;
+      }
     }
     const Entry entry = plan.kernel("softmax_strided.cl", "strided", options);
     const std::size_t most = plan.group_size(entry, preferred);

@@ -39,8 +39,8 @@ class SoftmaxSizing {
     const bool large_team = is_byte_code(type_) ? team_for(usual_packets()) > 256
                                                 : !fits_team(usual_packets()) && !fits_team(deep_packets());
     const bool two_passes = fills_device() && fits_two_passes();
-    // Codes are compute-bound, and gain nothing by a single read.
-    if (large_team && two_passes && is_byte_code(type_)) return "line_in_two_passes";
+    // Codes are compute-bound, and gain nothing by a single read while the second one finds its line in the cache.
+    if (large_team && two_passes && is_byte_code(type_) && lines_.length <= 110'000) return "line_in_two_passes";
     if (large_team && fits_exchange(limits_.nvidia_version)) return "split_lines";
     if (large_team && two_passes) return "line_in_two_passes";
     if (tile_pays()) return "short_lines";

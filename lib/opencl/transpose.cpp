@@ -42,7 +42,7 @@ void launch_tiles(Plan& plan, DataType type, const ops::CopyTask& task, const Li
   const bool large = std::min(task.dimensions[0].size, task.dimensions[1].size) > 32 && limits.local_bytes >= 32768;
   const std::size_t side = large ? 64 : 32;
   const std::size_t sector = 32 / size_of(type);
-  const bool skewed = large && task.dimensions[0].size > 4 * side && task.dimensions[1].to % sector != 0;
+  const bool skewed = large && task.dimensions[0].size > side && task.dimensions[1].to % sector != 0;
   const Entry entry = copy_kernel(plan, type, side, true, skewed);
   ops::CopyTask covered = task;
   if (skewed) covered.dimensions[0].size += sector - 1;
