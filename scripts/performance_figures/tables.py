@@ -25,8 +25,8 @@ def kind_row(kind: str, cases: list[Timed]) -> list[str]:
 def per_kind(cases: list[Timed]) -> str:
     kinds = sorted({case.kind for case in cases})
     rows = [kind_row(kind, [case for case in cases if case.kind == kind]) for kind in kinds]
-    if others := [case for case in cases if case.op not in ("matmul", "conv2d", "attention")]:
-        rows.append(kind_row("All but products and attention", others))
+    if others := [case for case in cases if case.op not in ("matmul", "conv2d", "attention", "roi_align")]:
+        rows.append(kind_row("All but products, attention and `roi_align`", others))
     return markdown(["Work", "Cases", "Share of copy", "With a peer", "Speed against it"], rows)
 
 
