@@ -66,5 +66,5 @@ target_link_libraries(opsweep_support PUBLIC nlohmann_json::nlohmann_json)
 
 opsweep_layer(harness lib/harness USES support
   SOURCES lib/harness/cases/*.cpp lib/harness/probes/*.cpp lib/harness/runner/*.cpp lib/harness/timing/*.cpp
-    lib/harness/trial/*.cpp lib/harness/host_tensor.cpp lib/harness/pipeline.cpp)
+    lib/harness/trial/*.cpp lib/harness/case_run/*.cpp lib/harness/host_tensor.cpp lib/harness/pipeline.cpp)
 target_link_libraries(opsweep_harness PUBLIC OpenMP::OpenMP_CXX PRIVATE benchmark::benchmark)
