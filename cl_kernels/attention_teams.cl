@@ -49,9 +49,7 @@ INLINE void store_quad(Output y, Quad quad, uint line, uint column, Attention ta
 // For attention_merge.cl.
 INLINE void store_partial(global float* partial, Quad quad, uint column, Attention task) {
   const float sums[4] = {quad.sums.x, quad.sums.y, quad.sums.z, quad.sums.w};
-  UNROLL for (int i = 0; i < 4; ++i) {
-    if (column + i < task.value_depth) partial[column + i] = sums[i];
-  }
+  store_floats(sums, (Output)partial, F32, 4, column, task.value_depth);
   if (column == 0) vstore2((float2)(quad.peak, quad.total), 0, partial + task.value_depth);
 }
 
