@@ -21,10 +21,7 @@ void launch_rope(Plan& plan, const Problem& problem, const Limits& limits, std::
   const bool tables = task.table_rows > 0;
   // More heads share the cost of the angles, but leave fewer work-items, and scatter their accesses.
   const std::size_t filling = per_head * task.heads / (2048 * limits.compute_units);
-  const std::size_t heads_per_item = std::clamp<std::size_t>(filling, 1,
-                                                             plan.nvidia_version() == 0 ? 8
-                                                             : tables                   ? 4
-                                                                                        : 2);
+  const std::size_t heads_per_item = std::clamp<std::size_t>(filling, 1, plan.nvidia_version() == 0 ? 8 : 2);
   const std::size_t head_runs = ceil_div(task.heads, heads_per_item);
   const RopeArgument rope{Divisor(per_row),           Divisor(task.tokens), Divisor(head_runs),
                           word(per_head * head_runs), word(task.heads),     word(heads_per_item),
