@@ -25,6 +25,7 @@
 #include <vector>
 
 #include "core/arithmetic.h"
+#include "opencl/divisor.h"
 #include "opencl/element_types.h"
 #include "opencl/plan.h"
 #include "opencl/softmax_sizing.h"
@@ -233,7 +234,12 @@ class SoftmaxLaunches {
     // A work-item takes a packet of adjacent lines: a word of each row, or more if it has few rows.
     const std::size_t row_bytes = few_lines ? 4 : std::clamp<std::size_t>(std::bit_floor(128 / held), 4, packet_bytes);
     const std::size_t width = std::gcd(lines_.inner, row_bytes / size_of(type_));
-    Defines options = defines().set("WIDTH", width).set("HELD", held);
+    // Where a few rows of narrow packets leave too few bytes in flight, it takes several packets of lines.
+    const std::size_t held_bytes = held * width * size_of(type_);
+    const std::size_t turns = few_lines ? 1 : std::clamp<std::size_t>(std::bit_floor(packet_bytes / held_bytes), 1, 4);
+    Defines options =
+        defines().set("WIDTH", width).set("HELD", held).set("TURNS", turns).set("TEAMS", team > 1 ? 1 : 0);
+    options.struct_size("Divisor", sizeof(Divisor));
     std::size_t preferred = team == 1 && few_lines ? 64 : 256;
     // A larger group reads a longer run of each row, and so shares fewer sectors with its neighbours. With one float of
     // each row, there are registers for any group, and with two 16-bit floats for 384 work-items.
@@ -249,9 +255,9 @@ class SoftmaxLaunches {
     const std::size_t most = plan.group_size(entry, preferred);
     const std::size_t across = std::max<std::size_t>(std::bit_floor(most / team), 1);
     const std::size_t group = across * team;
-    plan.launch(entry, ceil_div(lines_.count() / width, across), group,
-                {input(0), output(), constants_, exp_table(plan), std::countr_zero(across), lines_.length / team,
-                 lines_.length % team, Local{2 * sizeof(float) * group}});
+    plan.launch(entry, ceil_div(lines_.count() / width, across * turns), group,
+                {input(0), output(), constants_, exp_table(plan), Divisor(lines_.inner), std::countr_zero(across),
+                 lines_.length / team, lines_.length % team, Local{2 * sizeof(float) * group}});
   }
 
   ops::SoftmaxTask task_;

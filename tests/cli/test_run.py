@@ -83,3 +83,9 @@ def test_a_prime_number_of_items_runs_on_a_device_with_small_work_groups(opsweep
     cases = ["softmax/dtype=f32/shape=757x3", "reshape/dtype=f32/shape=757", "reduce/dtype=f32/shape=757/fn=sum/axes=0"]
     small = {"POCL_MAX_WORK_GROUP_SIZE": str(most_items)}
     assert opsweep.report("run", *cases, "--backend", "cl:portable", env=small)["summary"]["pass"] == 3
+
+
+def test_strided_softmax_compiles_for_several_lines_in_a_word(opsweep):
+    """Barriers under a test at run time would keep PoCL's compiler busy for ever."""
+    cases = ["softmax/dtype=f16/shape=2x21x16/axis=1", "softmax/dtype=qasymm8/shape=2x70x68/qinfo=0.1:3/axis=1"]
+    assert opsweep.report("run", *cases, "--backend", "cl", "--variant", "strided")["summary"]["pass"] == 2
