@@ -51,14 +51,9 @@ INLINE void load_operand(Packet* packets, Input data, Layout layout, PacketGrid 
   if (layout.access == DENSE) {
     load_dense(packets, data, TYPE, grid);
   } else {
-    // Shared elements hold until their span ends.
-    uint span_end = 0;
     Packet packet;
     EACH_PACKET(p) {
-      if (needs_reload(p) || packet_start(grid, p) + WIDTH > span_end) {
-        packet = load_broadcast(data, TYPE, layout, locate(layout, grid, p), grid);
-        span_end = (quotient(packet_start(grid, p), layout.span) + 1) * layout.span.value;
-      }
+      if (needs_reload(layout, grid, p)) packet = load_broadcast(data, TYPE, layout, locate(layout, grid, p), grid);
       packets[p] = packet;
     }
   }

@@ -13,7 +13,8 @@ enum {
   CONSECUTIVE,           // As consecutive elements.
   REPEATED,              // As one element in every lane.
   CROSSING_CONSECUTIVE,  // The same two, where a packet may cross the end of a row.
-  CROSSING_REPEATED
+  CROSSING_REPEATED,
+  SHORT_REPEATED  // Rows shorter than a packet, from one run that has at least a packet's elements.
 };
 
 // Runs alternate with broadcast dimensions, and a tensor has at most eight dimensions.
@@ -42,7 +43,11 @@ INLINE uint source_index(Layout layout, uint index) {
 }
 
 // Whether packet `p` cannot reuse the broadcast values of the packet before it.
-INLINE bool needs_reload(int p) { return SHARED ? p == 0 : true; }
+INLINE bool needs_reload(Layout layout, PacketGrid grid, int p) {
+  if (!SHARED || p == 0) return true;
+  const uint last = packet_start(grid, p) + WIDTH - 1;
+  return SHARED == 2 && modulo(last, layout.span) < last - packet_start(grid, p - 1);
+}
 
 // Where a packet lies in the operand. It is found apart from the load, so that operands of one layout share the work.
 typedef struct {
@@ -70,9 +75,24 @@ INLINE uint repeated_word(Input data, int type, uint index) {
   return load_bits(data, type, index) * (SIZE_OF(type) == 1 ? 0x01010101 : SIZE_OF(type) == 2 ? 0x00010001 : 1);
 }
 
-// A packet may cross the end of one span only.
+INLINE Packet load_short_rows(Input data, int type, Layout layout, Source source) {
+  // A lane is under 32 outputs from its first row's start, so 16 bits of the reciprocal divide that exactly.
+  const uint reciprocal = quotient(0xFFFF, layout.row) + 1;
+  const uint lanes_before = layout.row.value - source.lanes_left;
+  Packet packet = {{0}};
+  EACH_LANE(lane) {
+    const uint index = source.first + ((lanes_before + lane) * reciprocal >> 16);
+    // Past the run's end, the difference is the smaller; before it, the difference wraps around.
+    put_bits(&packet, type, lane, load_bits(data, type, min(index, index - layout.runs[0].size.value)));
+  }
+  return packet;
+}
+
+// Unless rows are short, a packet may cross the end of one span only.
 INLINE Packet load_broadcast(Input data, int type, Layout layout, Source source, PacketGrid grid) {
   if (WIDTH == 1 || layout.access <= CONSECUTIVE) return load_packet(data, type, WIDTH, source.first, 0, grid.count);
+  // Short rows are never shared. Saying so keeps their code out of the kernels that share.
+  if (!SHARED && layout.access == SHORT_REPEATED) return load_short_rows(data, type, layout, source);
   Packet packet = {{0}};
   if (layout.access == CROSSING_CONSECUTIVE) {
     const uint row_start = source.first + source.lanes_left - layout.row.value;

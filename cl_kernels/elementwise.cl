@@ -6,6 +6,7 @@
 //   PACKETS  packets for each work-item
 //   SHARED   0: a work-item's packets are one work-group apart.
 //            1: they are `spacing` apart, chosen so that all of them need the same elements of a broadcast operand.
+//            2: the same, until that operand moves on to other elements.
 #pragma once
 
 #include "divisor.cl"

@@ -107,7 +107,7 @@ kernel void per_channel(INPUT(x), OUTPUT(y), PacketGrid grid, Quantization from,
   Packet scale;
   Packet offset;
   EACH_PACKET(p) {
-    if (needs_reload(p)) {
+    if (needs_reload(channels, grid, p)) {
       const Source source = locate(channels, grid, p);
       scale = load_broadcast(scales, F32, channels, source, grid);
       offset = load_broadcast(offsets, S32, channels, source, grid);

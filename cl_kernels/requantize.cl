@@ -83,13 +83,13 @@ kernel void requantize(INPUT(x), OUTPUT(y), PacketGrid grid, RequantizeTask task
   LaneParameters lanes;
   set_per_tensor(&lanes, task);
   if (task.has_bias || task.per_channel) load_per_channel(&lanes, task, biases, multipliers, shifts, channels, grid, 0);
-  if (SHARED && task.has_bias && lanes.all_shift_right && all_packets_aligned(y, TYPE, grid)) {
+  if (SHARED == 1 && task.has_bias && lanes.all_shift_right && all_packets_aligned(y, TYPE, grid)) {
     EACH_PACKET(p)
     store_aligned(y, TYPE, WIDTH, packet_start(grid, p), requantize_packet(packets[p], &lanes, task, true, true));
     return;
   }
   EACH_PACKET(p) {
-    if (p > 0 && needs_reload(p) && (task.has_bias || task.per_channel)) {
+    if (p > 0 && needs_reload(channels, grid, p) && (task.has_bias || task.per_channel)) {
       load_per_channel(&lanes, task, biases, multipliers, shifts, channels, grid, p);
     }
     store_dense(y, TYPE, grid, p, requantize_packet(packets[p], &lanes, task, task.has_bias, lanes.all_shift_right));

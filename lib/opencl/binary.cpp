@@ -20,8 +20,7 @@ Choices binary(const Problem& problem, const Limits& limits) {
        Defines().set("TYPE", result.dtype).set("CLAMPS", clamps ? 1 : 0).struct_size("BinaryTask", sizeof(task)),
        size_of(result.dtype),
        {task, input(1)},
-       {{problem.inputs[0].shape, result.shape}, {problem.inputs[1].shape, result.shape}},
-       true});
+       {{problem.inputs[0].shape, result.shape}, {problem.inputs[1].shape, result.shape}}});
 }
 
 }  // namespace opsweep::opencl

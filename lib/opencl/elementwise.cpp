@@ -21,7 +21,14 @@ struct PacketGrid {
 };
 
 /// The values of `Layout::access` in broadcast.cl.
-enum class PacketAccess : std::uint32_t { dense, consecutive, repeated, crossing_consecutive, crossing_repeated };
+enum class PacketAccess : std::uint32_t {
+  dense,
+  consecutive,
+  repeated,
+  crossing_consecutive,
+  crossing_repeated,
+  short_repeated
+};
 
 /// `Layout` in broadcast.cl.
 struct OperandLayout {
@@ -41,9 +48,14 @@ struct OperandLayout {
 /// How many consecutive outputs read either consecutive elements of the operand, or one element repeatedly.
 std::size_t row_length(const ops::Broadcast& operand) { return operand.period > 1 ? operand.period : operand.span; }
 
-/// The kernel lets a packet cross the end of one span.
+/// What SHORT_REPEATED in broadcast.cl asks for.
+bool has_short_rows(const ops::Broadcast& operand, std::size_t width) {
+  return operand.period == 1 && operand.span < width && operand.runs.size() == 1 && operand.runs[0].size >= width;
+}
+
+/// The kernel lets a packet cross the end of one span, or of many short rows.
 bool takes_packets(const ops::Broadcast& operand, std::size_t width) {
-  return operand.span >= width || operand.span == operand.elements;
+  return operand.span >= width || operand.span == operand.elements || has_short_rows(operand, width);
 }
 
 OperandLayout layout_of(const ops::Broadcast& operand, std::size_t width) {
@@ -53,6 +65,7 @@ OperandLayout layout_of(const ops::Broadcast& operand, std::size_t width) {
       consecutive_row ? consecutive : repeated, Divisor(row_length(operand)), Divisor(operand.span), 0, {}};
   if (!operand.runs.empty() && row_length(operand) % width != 0)
     layout.access = consecutive_row ? crossing_consecutive : crossing_repeated;
+  if (has_short_rows(operand, width)) layout.access = short_repeated;
   if (operand.dense()) layout.access = dense;
   for (const ops::Broadcast::Run& run : operand.runs) {
     layout.runs.at(layout.run_count++) = {Divisor(run.below), Divisor(run.size), word(run.stride)};
@@ -78,17 +91,25 @@ std::size_t shared_spacing(const Elementwise& kernel, std::size_t width, std::si
       if (operand.span == operand.elements) return block <= operand.span;
       // Packets that cross rows are loaded lane by lane, so it pays to share them even where some must be loaded anew.
       const bool crosses_rows = layout_of(operand, width).access == PacketAccess::crossing_consecutive;
-      return operand.span % block == 0 || (kernel.reloads_for_each_span && crosses_rows && 2 * block <= operand.span);
+      return operand.span % block == 0 || (crosses_rows && 2 * block <= operand.span);
     };
     if (block <= max_block && std::ranges::all_of(operands, repeats)) return spacing / width;
   }
   return 0;
 }
 
+/// Whether some aligned stretch of `block` outputs lies in two spans of an operand.
+bool crosses_spans(const Elementwise& kernel, std::size_t block) {
+  return std::ranges::any_of(kernel.layouts, [&](const ops::Broadcast& operand) {
+    return operand.span != operand.elements && operand.span % block != 0;
+  });
+}
+
 /// `spacing` comes from shared_spacing, or is 0 for packets that are one work-group apart.
 void launch_packets(Plan& plan, const Problem& problem, Elementwise kernel, std::size_t width, std::size_t packets,
                     std::size_t spacing = 0) {
-  kernel.defines.set("WIDTH", width).set("PACKETS", packets).set("SHARED", spacing > 0 ? 1 : 0);
+  kernel.defines.set("WIDTH", width).set("PACKETS", packets);
+  kernel.defines.set("SHARED", spacing == 0 ? 0 : crosses_spans(kernel, spacing * width * packets) ? 2 : 1);
   kernel.defines.struct_size("PacketGrid", sizeof(PacketGrid)).struct_size("Divisor", sizeof(Divisor));
   kernel.defines.struct_size("Layout", sizeof(OperandLayout));
   const Entry entry = plan.kernel(kernel.file, kernel.kernel, kernel.defines);

@@ -23,8 +23,6 @@ struct Elementwise {
   std::vector<Argument> arguments;
   /// Each becomes a Layout of broadcast.cl, and these are the last arguments.
   std::vector<ops::Broadcast> layouts{};
-  /// Whether a work-item that shares an operand's elements among its packets loads them anew where their span ends.
-  bool reloads_for_each_span = false;
 };
 
 /// The variants differ in how many packets a work-item takes, and how wide they are.
