@@ -175,12 +175,15 @@ class ReduceLaunches {
     return items_to_fill_device() / (size_of(type_) == 2 && task_.form == ops::ReduceForm::sum ? 8 : 4);
   }
 
-  /// The work-items that share a line: just enough to fill the device, and no more than the line has work for. Where
+  /// The work-items that share a line: enough to fill the device, and no more than the line has work for. Where
   /// possible, a whole warp still reads adjacent memory.
   [[nodiscard]] size_t team_size(size_t group) const {
     const size_t useful = std::bit_ceil(ceil_div(loads_per_line(), loads_in_flight()));
     const size_t needed = std::bit_ceil(ceil_div(items_wanted(), teams_needed()));
-    if (task_.along) return std::min({useful, std::max(needed, warp_size), group});
+    // A long line holds its team for many rounds. Larger teams finish sooner, so less of the device idles at the end.
+    // An index gains nothing by that, because it costs more to merge.
+    const size_t growth = task_.form == ops::ReduceForm::index ? 1 : 4;
+    if (task_.along) return std::min({useful, std::max(growth * needed, warp_size), group});
     // Across lines, it is adjacent teams whose loads coalesce, so the group must keep room for several.
     const size_t adjacent_teams = std::min(
         {std::bit_ceil(ceil_div(task_.columns, packet_width())), size_t{narrow_ && useful > 32 ? 8U : 32U}, group});
