@@ -13,6 +13,7 @@
 // lanes that lie outside a line. Build options: TYPE; FORM.
 #pragma once
 
+#include "divisor.cl"
 #include "fixed_point.cl"
 #include "packets.cl"
 #include "teams.cl"
@@ -29,8 +30,8 @@
 typedef struct {
   uint lines;
   uint length;
-  uint inner;  // The stride between a line's elements; 1 if they are contiguous.
-  float gain;  // From a difference of stored values to z, times log2(e) but for a LOGARITHM of floats.
+  Divisor inner;  // The stride between a line's elements; 1 if they are contiguous.
+  float gain;     // From a difference of stored values to z, times log2(e) but for a LOGARITHM of floats.
   // For the LOGARITHM of codes, in units of the output's whole range: a difference of 1 between codes, a factor of 2 in
   // the total, and real 0.
   float out_per_code, out_per_octave, out_zero;
@@ -63,7 +64,9 @@ INLINE void put_result(Packet* packet, int lane, uint bits) {
 }
 
 // The index of a line's first element.
-INLINE uint line_start(SoftmaxTask s, uint line) { return line / s.inner * s.length * s.inner + line % s.inner; }
+INLINE uint line_start(SoftmaxTask s, uint line) {
+  return line + quotient(line, s.inner) * (s.length - 1) * s.inner.value;
+}
 
 #if FORM == FIXED_POINT
 
@@ -188,15 +191,15 @@ INLINE Sum accumulate(Sum sum, float weight) {
 
 // One work-item computes a line of any length and stride, in three passes: the peak, the total and the results.
 INLINE void softmax_of_line(Input x, Output y, uint start, SoftmaxTask s, ExpTable table) {
-  const uint end = start + s.length * s.inner;
+  const uint end = start + s.length * s.inner.value;
   float peak = NO_PEAK;
-  for (uint at = start; at < end; at += s.inner) peak = max_logit(peak, logit_of(load_bits(x, TYPE, at)));
+  for (uint at = start; at < end; at += s.inner.value) peak = max_logit(peak, logit_of(load_bits(x, TYPE, at)));
   Sum sum = {0, 0};
-  for (uint at = start; at < end; at += s.inner) {
+  for (uint at = start; at < end; at += s.inner.value) {
     sum = accumulate(sum, weight_of(term_of(logit_of(load_bits(x, TYPE, at)), peak, s, table), s));
   }
   const Factor factor = factor_of(sum.total, s);
-  for (uint at = start; at < end; at += s.inner) {
+  for (uint at = start; at < end; at += s.inner.value) {
     store_bits(y, TYPE, at, result_of(term_of(logit_of(load_bits(x, TYPE, at)), peak, s, table), factor, s));
   }
 }

@@ -25,7 +25,8 @@ INLINE Share share_of(SoftmaxTask s, uint line, uint first_packet, uint team) {
   }
   if (WIDTH == 1) {
     const uint begin = line_start(s, line);
-    const Share strided = {begin + first_packet * s.inner, team * s.inner, begin, begin + (s.length - 1) * s.inner + 1};
+    const Share strided = {begin + first_packet * s.inner.value, team * s.inner.value, begin,
+                           begin + (s.length - 1) * s.inner.value + 1};
     return strided;
   }
   const uint begin = line * s.length;

@@ -8,7 +8,6 @@
 //   WIDTH  divides the number of columns
 //   TURNS  the packets of lines that a work-item takes, `across` packets apart
 //   TEAMS  0 if a team is one work-item. As a test at run time around the barriers, it hangs PoCL's compiler.
-#include "divisor.cl"
 #include "softmax_forms.cl"
 
 // A work-item of codes has four lines, and unrolling the loops of them all costs more registers than it saves time.
@@ -52,22 +51,21 @@ INLINE void softmax_of_rows(Packet* packets, uint rows, uint across, SoftmaxTask
 
 // Each member has `min_rows` rows, and the first `longer_members` have one more. `scratch` needs two floats for each
 // work-item.
-kernel void strided(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, Divisor inner, uint across_log2, uint min_rows,
+kernel void strided(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, uint across_log2, uint min_rows,
                     uint longer_members, local float* scratch) {
   OPEN(x);
   OPEN(y);
   const uint across = 1u << across_log2;
   const uint member = get_local_id(0) >> across_log2;
   const uint rows = min_rows + (member < longer_members);
+  const uint first_row = member * min_rows + min(member, longer_members);
   uint lines[TURNS];
   uint starts[TURNS];
   EACH_TURN(turn) {
     lines[turn] = (((uint)get_group_id(0) * TURNS + turn) * across + (get_local_id(0) & (across - 1))) * WIDTH;
     // To keep the loads free of branches, a work-item past the last line reads line 0, and a row past a work-item's
     // last reads that last row again.
-    const uint line = lines[turn] < s.lines ? lines[turn] : 0;
-    const uint first_row = member * min_rows + min(member, longer_members);
-    starts[turn] = line + (quotient(line, inner) * (s.length - 1) + first_row) * s.inner;
+    starts[turn] = line_start(s, lines[turn] < s.lines ? lines[turn] : 0) + first_row * s.inner.value;
   }
   // Rows are a whole number of packets apart, so if the tensors are aligned, every row is.
   if (!is_aligned(x, TYPE, WIDTH, 0) || !is_aligned(y, TYPE, WIDTH, 0)) {
@@ -78,7 +76,7 @@ kernel void strided(INPUT(x), OUTPUT(y), SoftmaxTask s, ExpTable table, Divisor 
     return;
   }
   // The pointers advance row by row, because an address for each row would double the registers.
-  const size_t row_bytes = (size_t)s.inner * SIZE_OF(TYPE);
+  const size_t row_bytes = (size_t)s.inner.value * SIZE_OF(TYPE);
   Packet packets[TURNS][HELD];
   EACH_TURN(turn) {
     Input from = x + (size_t)starts[turn] * SIZE_OF(TYPE);

@@ -38,7 +38,7 @@ namespace {
 struct SoftmaxConstants {
   std::uint32_t lines;
   std::uint32_t length;
-  std::uint32_t inner;
+  Divisor inner;
   float gain;
   float out_per_code;
   float out_per_octave;
@@ -65,7 +65,7 @@ class SoftmaxLaunches {
     }
     constants_ = {word(lines_.count()),
                   word(lines_.length),
-                  word(lines_.inner),
+                  Divisor(lines_.inner),
                   std::max(finite_float(task_.gain * (natural_gain ? 1 : std::numbers::log2e)), least_gain),
                   finite_float(task_.gain / out_range),
                   finite_float(std::numbers::ln2 / out_range),
@@ -99,7 +99,7 @@ class SoftmaxLaunches {
 
   [[nodiscard]] Defines defines() const {
     Defines options = Defines().set("TYPE", type_).set("FORM", static_cast<std::size_t>(task_.form));
-    return options.struct_size("SoftmaxTask", sizeof(SoftmaxConstants));
+    return options.struct_size("SoftmaxTask", sizeof(SoftmaxConstants)).struct_size("Divisor", sizeof(Divisor));
   }
 
   Buffer exp_table(Plan& plan) const {
@@ -239,7 +239,6 @@ class SoftmaxLaunches {
     const std::size_t turns = few_lines ? 1 : std::clamp<std::size_t>(std::bit_floor(packet_bytes / held_bytes), 1, 4);
     Defines options =
         defines().set("WIDTH", width).set("HELD", held).set("TURNS", turns).set("TEAMS", team > 1 ? 1 : 0);
-    options.struct_size("Divisor", sizeof(Divisor));
     std::size_t preferred = team == 1 && few_lines ? 64 : 256;
     // A larger group reads a longer run of each row, and so shares fewer sectors with its neighbours. With one float of
     // each row, there are registers for any group, and with two 16-bit floats for 384 work-items.
@@ -256,8 +255,8 @@ class SoftmaxLaunches {
     const std::size_t across = std::max<std::size_t>(std::bit_floor(most / team), 1);
     const std::size_t group = across * team;
     plan.launch(entry, ceil_div(lines_.count() / width, across * turns), group,
-                {input(0), output(), constants_, exp_table(plan), Divisor(lines_.inner), std::countr_zero(across),
-                 lines_.length / team, lines_.length % team, Local{2 * sizeof(float) * group}});
+                {input(0), output(), constants_, exp_table(plan), std::countr_zero(across), lines_.length / team,
+                 lines_.length % team, Local{2 * sizeof(float) * group}});
   }
 
   ops::SoftmaxTask task_;
