@@ -89,3 +89,9 @@ def test_strided_softmax_compiles_for_several_lines_in_a_word(opsweep):
     """Barriers under a test at run time would keep PoCL's compiler busy for ever."""
     cases = ["softmax/dtype=f16/shape=2x21x16/axis=1", "softmax/dtype=qasymm8/shape=2x70x68/qinfo=0.1:3/axis=1"]
     assert opsweep.report("run", *cases, "--backend", "cl", "--variant", "strided")["summary"]["pass"] == 2
+
+
+def test_packets_take_a_value_for_each_short_row(opsweep):
+    """A CPU's OpenCL driver takes single elements unless it is told otherwise."""
+    cases = [case for case in opsweep.ids("binary") if "shape=5x17x3/" in case or "shape=4x19x15/" in case]
+    assert opsweep.report("run", *cases, "--backend", "cl", "--variant", "two_packets")["summary"]["pass"] == 6
